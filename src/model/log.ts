@@ -1,0 +1,13 @@
+export type LogFields = Record<string, string | number | boolean | undefined>;
+
+/** Where long-running work reports. The library prints nothing, so its default is `silentLog`. */
+export interface Log {
+  debug(message: string, fields?: LogFields): void;
+  info(message: string, fields?: LogFields): void;
+  warn(message: string, fields?: LogFields): void;
+  error(message: string, fields?: LogFields): void;
+}
+
+const ignore = () => {};
+
+export const silentLog: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
