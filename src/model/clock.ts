@@ -1,3 +1,5 @@
+import { onAbort } from './abort.ts';
+
 /** Time is passed in, so that the simulator can run production code on a fake clock. */
 export interface Clock {
   /** Monotonic milliseconds, for deadlines and leases. */
@@ -24,15 +26,14 @@ export const systemClock: Clock = {
 export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const abort = () => {
-      cancel();
-      reject(signal?.reason);
-    };
     const cancel = clock.after(delayMs, () => {
-      signal?.removeEventListener('abort', abort);
+      stopListening();
       resolve();
     });
-    signal?.addEventListener('abort', abort, { once: true });
+    const stopListening = onAbort(signal, () => {
+      cancel();
+      reject(signal?.reason);
+    });
   });
 }
 
