@@ -1,0 +1,20 @@
+import { formatBytes } from '../model/units.ts';
+import { CorruptBatchError } from './batch.ts';
+
+/** A stretch of a buffer. It costs a tenth of what a `subarray` does. */
+export interface Stretch {
+  at: number;
+  end: number;
+}
+
+/** Joins stretches of `bytes` between a head and a tail. */
+export function join(head: Buffer, bytes: Buffer, stretches: readonly Stretch[], tailZeros = 0): Buffer {
+  const joined = Buffer.allocUnsafe(stretches.reduce((sum, { at, end }) => sum + end - at, head.length + tailZeros));
+  let size = head.copy(joined);
+  for (const { at, end } of stretches) size += bytes.copy(joined, size, at, end);
+  return joined.fill(0, size);
+}
+
+export function tooLarge(limitBytes: number): CorruptBatchError {
+  return new CorruptBatchError(`it decompresses to more than ${formatBytes(limitBytes)}, the most that kferry opens`);
+}
