@@ -36,6 +36,11 @@ export interface PackRequest {
   promised?: { spans: readonly Span[]; end: SourceOffset; leaderEpoch: number };
   /** Stop at a batch boundary once this many new spans are made, so that the promise fits the journal. */
   maxSpans: number;
+  /**
+   * Set after the target has refused a batch. Nothing passes through: every checksum and key is checked, and
+   * batches are cut to a size that fits whichever codec the target recompresses them with.
+   */
+  inspect?: boolean;
   link: Pick<Link, 'ownOrigin' | 'forwards' | 'drops' | 'maxBatchBytes' | 'targetCompacted' | 'compress' | 'transform'>;
 }
 
@@ -64,6 +69,8 @@ export interface Packed {
   spans: Span[];
   /** Where to fetch next. */
   next: SourceOffset;
+  /** It stopped early, to bound its work or its spans. The same `records` can be packed again from `next`. */
+  hasMore: boolean;
   /** The leader epoch of the last batch read, or -1 if there was none. */
   leaderEpoch: number;
   /** Fetched bytes of origins that this link drops. */

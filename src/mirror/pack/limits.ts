@@ -1,0 +1,26 @@
+import type { Codec } from '../../model/records.ts';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** A batch below this size is merged with its neighbours. The dearer a codec is to open, the lower the size. */
+export const SMALL_BYTES: Record<Codec, number> = {
+  none: 8 * KIB,
+  snappy: 4 * KIB,
+  lz4: 4 * KIB,
+  zstd: 2 * KIB,
+  gzip: 2 * KIB,
+};
+
+/** A merged batch, uncompressed. Above this, lz4 frames ask every consumer for a 4 MiB buffer. */
+export const MERGED_BYTES = 256 * KIB;
+
+/** How much of the source is opened in one go, and how much that may decompress to before it is opened singly. */
+export const RUN_BYTES = 64 * KIB;
+export const RUN_PLAIN_BYTES = 4 * MIB;
+
+/** One call stops at the next batch once it has read and written this many bytes of records. */
+export const WORK_BYTES = 32 * MIB;
+
+/** A single batch is left part-way only when it alone goes this far past a call's bounds. */
+export const OVERRUN = { workBytes: 128 * MIB, spans: 4096 };
