@@ -28,10 +28,11 @@ export function planSteps(request: PackRequest): { steps: Step[]; blocked?: Bloc
   let end = 0;
   try {
     for (let at = 0; (batch = readBatch(records, at)); at += batch.sizeBytes, batch = undefined) {
+      const isCommitted = committed.admits(batch);
+      // When bytes are packed again, the batches that passed through before may since have been stamped to offset 0.
+      if (steps.length === 0 && offsetAfter(batch) <= from) continue;
       if (batch.baseOffset < end) throw new CorruptBatchError('its offsets go backwards');
       end = offsetAfter(batch);
-      const isCommitted = committed.admits(batch);
-      if (end <= from) continue;
       checkUsable(batch, request);
       const step = stepFor(batch, isCommitted, request, promised);
       steps.push(step);
