@@ -5,6 +5,8 @@ interface Placing {
   racks?: { id: number; rack: string }[];
   /** Keeps preferred leaders in this rack, wherever a partition has a replica there. */
   leadersIn?: string;
+  /** How full a disk may get: 0.85 unless given. */
+  diskLimit?: number;
 }
 
 /** `topics` is a regular expression over whole names, except in `spread`. */
@@ -15,7 +17,7 @@ export type Intent = Placing &
     | { kind: 'replace'; from: number; to: number }
     | { kind: 'replicas'; topics: string; count: number }
     | { kind: 'partitions'; topics: string; count: number }
-    | { kind: 'elect'; topics?: string }
+    | { kind: 'elect'; topics?: string; partition?: number }
     /** These topics, evenly by count, on these brokers and no others: `kafka-reassign-partitions --generate`. */
     | { kind: 'spread'; topics: string[]; brokers: number[]; rackAware: boolean }
   );
@@ -23,6 +25,7 @@ export type Intent = Placing &
 export type IntentOf<Kind extends Intent['kind']> = Extract<Intent, { kind: Kind }>;
 
 export const DEFAULT_TOLERANCE = 0.05;
+export const DEFAULT_DISK_LIMIT = 0.85;
 
 /** The brokers that must hold nothing once the intent is met. */
 export function emptiedBy(intent: Intent | undefined): number[] {
