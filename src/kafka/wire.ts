@@ -23,6 +23,10 @@ export class WireReader {
     return at;
   }
 
+  boolean(): boolean {
+    return this.#bytes.readUInt8(this.skip(1)) !== 0;
+  }
+
   int16(): number {
     return this.#bytes.readInt16BE(this.skip(2));
   }

@@ -1,0 +1,33 @@
+import { type Command, InvalidArgumentError, Option, type OptionValues } from '@commander-js/extra-typings';
+import { DEFAULT_THROTTLE } from '../balance/duration.ts';
+import { formatRate } from '../model/units.ts';
+import { parseThrottle, type Rate } from '../moves/rate.ts';
+
+export interface RunFlags {
+  throttle?: Rate;
+  maxMoves?: number;
+  stateFile?: string;
+  output?: 'table' | 'json';
+}
+
+export function stateFileOption() {
+  const help = "keep the run's state in this file, unfenced, where the cluster cannot hold it";
+  return new Option('--state-file <file>', help).env('KFERRY_STATE_FILE');
+}
+
+function parseLimit(text: string): number {
+  if (/^[1-9]\d{0,3}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1 to 9999.');
+}
+
+/** The flags of every command that runs a plan. */
+export function withRunFlags<A extends unknown[], O extends OptionValues, G extends OptionValues>(
+  command: Command<A, O, G>,
+) {
+  const throttle = `what each broker may send and receive for moves, or "off" (default: ${formatRate(DEFAULT_THROTTLE)})`;
+  const maxMoves = 'the most moves at a time to or from one broker (default: 5, or 200 small ones)';
+  return command
+    .addOption(new Option('--throttle <rate>', throttle).argParser(parseThrottle).env('KFERRY_THROTTLE'))
+    .addOption(new Option('--max-moves <count>', maxMoves).argParser(parseLimit).env('KFERRY_MAX_MOVES'))
+    .addOption(stateFileOption());
+}
