@@ -138,8 +138,6 @@ class Packer {
       if (link.targetCompacted && (changed ? changed.key === null : !cursor.hasKey())) {
         throw new Blocked('null-key', offset + 1, 'it has no key, and the target topic is compacted');
       }
-      // Taking a record apart is what checks its inside.
-      if (this.request.inspect && !link.transform) cursor.read();
       this.workBytes += parcels.add(cursor, changed, origin, step.codec);
       ledger.take(1, origin);
     }

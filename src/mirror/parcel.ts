@@ -36,11 +36,6 @@ export interface PackRequest {
   promised?: { spans: readonly Span[]; end: SourceOffset; leaderEpoch: number };
   /** Stop at a batch boundary once this many new spans are made, so that the promise fits the journal. */
   maxSpans: number;
-  /**
-   * Set after the target has refused a batch. Nothing passes through: every checksum and key is checked, and
-   * batches are cut to a size that fits whichever codec the target recompresses them with.
-   */
-  inspect?: boolean;
   link: Pick<Link, 'ownOrigin' | 'forwards' | 'drops' | 'maxBatchBytes' | 'targetCompacted' | 'compress' | 'transform'>;
 }
 

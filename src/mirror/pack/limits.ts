@@ -17,7 +17,7 @@ export const MERGED_BYTES = 256 * KIB;
 
 /** How much of the source is opened in one go, and how much that may decompress to before it is opened singly. */
 export const RUN_BYTES = 64 * KIB;
-export const RUN_PLAIN_BYTES = 4 * MIB;
+export const RUN_PLAIN_BYTES = 16 * MIB;
 
 /** One call stops at the next batch once it has read and written this many bytes of records. */
 export const WORK_BYTES = 32 * MIB;

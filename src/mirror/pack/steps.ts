@@ -101,9 +101,8 @@ function stepFor(batch: Batch, isCommitted: boolean, request: PackRequest, promi
   return step;
 }
 
-function canPass(batch: Batch, { from, link, inspect }: PackRequest): boolean {
+function canPass(batch: Batch, { from, link }: PackRequest): boolean {
   return (
-    !inspect &&
     !link.transform &&
     (batch.codec !== 'none' || (link.compress ?? 'none') === 'none') &&
     batch.baseOffset >= from &&
