@@ -1,0 +1,51 @@
+import { usageError } from '../model/errors.ts';
+import { isLegalTopicName, STATE_TOPIC_PREFIX } from '../model/topics.ts';
+import type { Start } from './config.ts';
+
+/** Checks of single values that both the file and the flags take. */
+
+const bad = (message: string, remedy: string) => usageError({ code: 'BAD_VALUE', message, remedy });
+
+/** Like the Java client, this takes and ignores a listener name before the host. */
+export function parseBootstrap(text: string): string {
+  const addresses = text.split(',').flatMap((part) => part.trim().replace(/^[\w-]+:\/\//, '') || []);
+  const isAddress = (address: string) => {
+    const port = Number(/^(?:\[[\w:.%]+\]|[\w.-]+):(\d+)$/.exec(address)?.[1]);
+    return port >= 1 && port <= 65_535;
+  };
+  if (addresses.length > 0 && addresses.every(isAddress)) return addresses.join(',');
+  const shown = text.replace(/^.*@/s, '…@');
+  throw bad(
+    `"${shown}" is not a broker's address.`,
+    'Write HOST:PORT, as in kafka-1:9092, with commas between several.',
+  );
+}
+
+export function parseStart(text: string): Start {
+  const word = text.trim().toLowerCase();
+  if (word === 'beginning' || word === 'earliest') return 'beginning';
+  if (word === 'end' || word === 'latest') return 'end';
+  // Workers run in several time zones, so a time without one would mean several things.
+  const day = /^(\d{4}-\d\d-\d\d)[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:\d\d)$/.exec(word)?.[1];
+  const timestampMs = Date.parse(word.toUpperCase());
+  // Date.parse reads 30 February as a day in March.
+  if (day && timestampMs >= 0 && new Date(day).toISOString().startsWith(day)) return { timestampMs };
+  throw bad(
+    `"${text}" is not a place to start.`,
+    'Write beginning, end, or a time with its zone: 2026-03-01T09:00:00Z.',
+  );
+}
+
+export function parseRename(template: string): string {
+  const sample = template.replace(/\{(source|topic)\}/g, 'x');
+  if (isLegalTopicName(sample) && !sample.startsWith(STATE_TOPIC_PREFIX) && !sample.startsWith('__')) return template;
+  throw bad(
+    `"${template}" does not make a topic name that kferry may write to.`,
+    "Use {source}, {topic}, letters, digits, dots, dashes and underscores, as in '{source}.{topic}'.",
+  );
+}
+
+export function parseRegion(text: string): string {
+  if (/^[\w.-]{1,64}$/.test(text.trim())) return text.trim().toLowerCase();
+  throw bad(`"${text}" is not a region's name.`, 'Use one word, such as eu or us-east-1.');
+}
