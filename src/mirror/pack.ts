@@ -6,7 +6,7 @@ import { RecordCursor } from '../records/cursor.ts';
 import type { Transform } from '../routes/link.ts';
 import type { OriginId } from '../routes/origin.ts';
 import { Blocked, Ledger } from './pack/ledger.ts';
-import { OVERRUN, RUN_BYTES, RUN_PLAIN_BYTES, WORK_BYTES } from './pack/limits.ts';
+import { DECODING_BYTES, OVERRUN, RUN_BYTES, RUN_PLAIN_BYTES, WORK_BYTES } from './pack/limits.ts';
 import { Parcels } from './pack/parcels.ts';
 import { asBlocked, mix, planSteps, type Step } from './pack/steps.ts';
 import type { Packed, PackRequest } from './parcel.ts';
@@ -123,13 +123,13 @@ class Packer {
     parcels.endPart();
     while (cursor.next()) {
       const { offset } = cursor;
-      this.workBytes += cursor.end - cursor.bodyAt;
       if (offset < ledger.next) continue;
       ledger.passOver(offset);
       if (this.workBytes > maxWorkBytes || ledger.spans.length >= maxSpans + OVERRUN.spans) return false;
+      this.workBytes += cursor.end - cursor.bodyAt;
 
       const origin = this.originAt(offset, step);
-      const changed = origin !== undefined && link.transform ? transformed(cursor, link.transform) : undefined;
+      const changed = origin !== undefined && link.transform ? this.transformed(cursor, link.transform) : undefined;
       // A promised record goes even if the filter now drops it: the target may hold it already.
       if (origin === undefined || (link.transform && !changed && offset >= ledger.promised.end)) {
         ledger.passOver(offset + 1);
@@ -144,6 +144,16 @@ class Packer {
     return true;
   }
 
+  private transformed(cursor: RecordCursor, transform: Transform): KafkaRecord | undefined {
+    const record = cursor.read();
+    this.workBytes += DECODING_BYTES * (1 + record.headers.length);
+    try {
+      return transform(record);
+    } catch (error) {
+      throw new Blocked('transform-refused', cursor.offset + 1, messageOf(error));
+    }
+  }
+
   /** Undefined for a record that is not wanted. */
   private originAt(offset: number, step: Step): OriginId | undefined {
     const { promised } = this.ledger;
@@ -153,15 +163,6 @@ class Packer {
     }
     if (step.route === 'unknown') throw unknownOrigin(step);
     return step.route === 'forward' ? step.origin : undefined;
-  }
-}
-
-function transformed(cursor: RecordCursor, transform: Transform): KafkaRecord | undefined {
-  const record = cursor.read();
-  try {
-    return transform(record);
-  } catch (error) {
-    throw new Blocked('transform-refused', cursor.offset + 1, messageOf(error));
   }
 }
 

@@ -51,11 +51,12 @@ export class BatchBuilder {
     this.sizeBytes += bytes.copy(this.bytes, this.sizeBytes, bodyAt, end);
   }
 
+  /** `wideTimestamp` is the exact time that the record was read with. It is ignored if that time has been changed. */
   add(record: KafkaRecord, wideTimestamp?: bigint): void {
     const { timestampMs } = record;
     if (!Number.isInteger(timestampMs)) throw new RangeError(`${timestampMs} is not a timestamp in milliseconds.`);
-    wideTimestamp ??= Math.abs(timestampMs) > MAX_NARROW_MS ? BigInt(timestampMs) : undefined;
-    this.begin(bodyBytes(record), timestampMs, wideTimestamp);
+    const exact = Number(wideTimestamp) === timestampMs ? wideTimestamp! : timestampMs;
+    this.begin(bodyBytes(record), timestampMs, Math.abs(timestampMs) > MAX_NARROW_MS ? BigInt(exact) : undefined);
     this.field(record.key);
     this.field(record.value);
     this.varint(record.headers.length);

@@ -1,10 +1,14 @@
 import type { KafkaRecord, RecordHeader } from '../model/records.ts';
+import { formatCount } from '../model/units.ts';
 import { AT, type Batch, CorruptBatchError, HEADER_BYTES, isDense, MAGIC, offsetAfter } from './batch.ts';
 import { decompress, MAX_PLAIN_BYTES } from './compression.ts';
 import { checkCrcs } from './crc.ts';
 
 /** Up to here a double holds a timestamp, and twice the difference of two, exactly. It is the year 37,000. */
 export const MAX_NARROW_MS = 2 ** 50;
+
+/** A header of two bytes decodes to two hundred, so the limit on decompressed size does not bound them. */
+const MAX_HEADERS = 100_000;
 
 const malformed = () => new CorruptBatchError('its records are malformed');
 
@@ -98,6 +102,7 @@ export class RecordCursor {
     const value = this.field();
     const headers: RecordHeader[] = [];
     const count = this.varint();
+    if (count > MAX_HEADERS) throw new CorruptBatchError(`a record in it has over ${formatCount(MAX_HEADERS)} headers`);
     while (headers.length < count) {
       const name = this.field();
       if (name === null) throw malformed();

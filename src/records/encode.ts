@@ -2,8 +2,11 @@ import type { Codec, KafkaRecord } from '../model/records.ts';
 import { BatchBuilder } from './builder.ts';
 
 /** A batch of one record or more, with no producer: valid as it is, and ready for `stamp`. */
-export function encodeBatch(records: readonly KafkaRecord[], codec: Codec = 'none'): Buffer {
+export function encodeBatch(
+  records: readonly (KafkaRecord & { wideTimestamp?: bigint })[],
+  codec: Codec = 'none',
+): Buffer {
   const builder = new BatchBuilder();
-  for (const record of records) builder.add(record);
+  for (const record of records) builder.add(record, record.wideTimestamp);
   return builder.build(codec);
 }

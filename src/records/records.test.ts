@@ -74,6 +74,14 @@ describe('encoding', () => {
     expect(readBatch(ours, 0)).toMatchObject({ baseTimestampMs: NOW, maxTimestampMs: 1.8e18, idHigh: -1, idLow: -1 });
   });
 
+  test('timestamps beyond the precision of a double survive decoding and encoding', () => {
+    const times = [0n, 1_800_000_000_000_000_001n, 2n ** 63n - 1n];
+    const records = times.map((timestamp, offset) => ({ ...recordAt(0), offset, timestamp }));
+    const theirs = writeBatch({ baseOffset: 0, length: 3, records });
+    const ours = encodeBatch(decode(theirs));
+    expect([ours.subarray(21, 43), ours.subarray(57)]).toEqual([theirs.subarray(21, 43), theirs.subarray(57)]);
+  });
+
   test('a LogAppendTime batch gives every record the append time', () => {
     const records = decode(stored([recordAt(5), recordAt(9)], { appendTime: BigInt(NOW) }));
     expect(records.map(({ timestampMs }) => timestampMs)).toEqual([NOW, NOW]);
@@ -208,6 +216,17 @@ describe('bad input', () => {
       expect(open(plain.length).equals(plain)).toBe(true);
       expect(() => open(plain.length - 1)).toThrow('decompresses to more than');
     }
+  });
+
+  test('millions of empty headers or records are refused before they fill the heap', () => {
+    const headers = Array.from({ length: 100_001 }, () => ({ key: Buffer.alloc(0), value: null }));
+    expect(() => decode(encodeBatch([{ ...recordAt(0), headers }], 'zstd'))).toThrow('over 100,000 headers');
+
+    const count = 2_000_001;
+    const swarm = stored([], { length: count, payload: Buffer.alloc(7 * count, '0c000000010100', 'hex') });
+    swarm.writeInt32BE(count, 57);
+    swarm.writeUInt32BE(crc32c(swarm.subarray(21)), 17);
+    expect(() => decode(swarm)).toThrow('over 2,000,000 records');
   });
 
   test.each(COMPRESSED)('a %s bomb of 2 GiB is refused without being unpacked', (codec) => {

@@ -22,5 +22,8 @@ export const RUN_PLAIN_BYTES = 16 * MIB;
 /** One call stops at the next batch once it has read and written this many bytes of records. */
 export const WORK_BYTES = 32 * MIB;
 
+/** What decoding a record or a header counts as, on top of its bytes. */
+export const DECODING_BYTES = 128;
+
 /** A single batch is left part-way only when it alone goes this far past a call's bounds. */
-export const OVERRUN = { workBytes: 128 * MIB, spans: 4096 };
+export const OVERRUN = { workBytes: 32 * MIB, spans: 4096 };

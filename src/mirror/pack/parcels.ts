@@ -47,7 +47,7 @@ export class Parcels {
     if (codec !== 'none') this.codec = codec;
 
     const timestampMs = changed ? changed.timestampMs : cursor.timestampMs;
-    if (changed) builder.add(changed, timestampMs === cursor.timestampMs ? cursor.wideTimestamp : undefined);
+    if (changed) builder.add(changed, cursor.wideTimestamp);
     else builder.copy(cursor);
     if (timestampMs > this.partMs) this.partMs = timestampMs;
 
