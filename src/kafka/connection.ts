@@ -5,7 +5,7 @@ import { formatDuration } from '../model/units.ts';
 import type { Api } from './api.ts';
 import type { Channel } from './channel.ts';
 import { NetworkError } from './errors.ts';
-import { FrameReader } from './frame-reader.ts';
+import { BadLength, FrameReader } from './frame-reader.ts';
 import { Frame } from './frames.ts';
 import { WireReader } from './wire.ts';
 
@@ -52,6 +52,8 @@ export class Connection implements Channel {
     this.socket = open({
       buffer: () => reader.space(),
       callback: (length, space) => {
+        // Node's TLS goes on delivering what it has decrypted after the socket is destroyed.
+        if (this.#state === 'closed') return true;
         try {
           reader.took(length, space);
         } catch (cause) {
@@ -128,7 +130,7 @@ export class Connection implements Channel {
 
   #openFrame(sizeBytes: number): Frame {
     const limit = this.versions ? LARGEST_RESPONSE_BYTES : LARGEST_FIRST_RESPONSE_BYTES;
-    if (sizeBytes < 4 || sizeBytes > limit) throw new RangeError(`a length of ${sizeBytes} bytes`);
+    if (sizeBytes < 4 || sizeBytes > limit) throw new BadLength(sizeBytes);
     return new Frame(sizeBytes, this.#inFlight[0]?.api.pooled === true);
   }
 
@@ -166,9 +168,8 @@ export class Connection implements Channel {
     if (this.#state === 'closed') return;
     this.#state = 'closed';
     this.#alarm?.cancel();
-    // A plain close would let the kernel go on delivering what is queued. Node cannot reset a TLS socket.
-    const resettable = this.socket.readyState === 'open' && !('encrypted' in this.socket);
-    if (this.#inFlight.length > 0 && resettable) this.socket.resetAndDestroy();
+    // A plain close would let the kernel go on delivering what is queued.
+    if (this.#inFlight.length > 0 && this.socket.readyState === 'open') reset(this.socket);
     else this.socket.destroy();
     for (const request of this.#inFlight.splice(0)) request.reject(this.#error(code, what, true, cause));
   }
@@ -179,6 +180,17 @@ export class Connection implements Channel {
   }
 }
 
+/**
+ * `resetAndDestroy` refuses a TLS socket, and one that wraps a TCP socket of ours would ignore `onread`.
+ * So the TCP handle beneath is made to reset when Node closes it. A test fails if Node's layout changes.
+ */
+function reset(socket: Socket): void {
+  if (!('encrypted' in socket)) return void socket.resetAndDestroy();
+  const tcp = (socket as { _handle?: { _parent?: { close: unknown; reset?: unknown } } })._handle?._parent;
+  if (tcp?.reset) tcp.close = tcp.reset;
+  socket.destroy();
+}
+
 const REASONS = new Map([
   ['ECONNREFUSED', 'nothing listens on that port'],
   ['ECONNRESET', 'the connection was reset'],
@@ -186,8 +198,8 @@ const REASONS = new Map([
   ['EAI_AGAIN', 'the host name cannot be looked up'],
 ]);
 
-function reasonOf(error: NodeJS.ErrnoException): string {
-  return REASONS.get(error.code ?? '') ?? (error.message || String(error.code));
+function reasonOf(error: NodeJS.ErrnoException & { reason?: string }): string {
+  return REASONS.get(error.code ?? '') ?? error.reason ?? (error.message || String(error.code));
 }
 
 function unsupported(peer: string, apiName: string): KferryError {

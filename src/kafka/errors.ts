@@ -42,6 +42,15 @@ export class NetworkError extends KferryError {
   }
 }
 
+/** A connection that TLS or the login turned down. It counts as passing, since credentials are renewed while a mirror runs. */
+export class AccessError extends NetworkError {
+  override name = 'AccessError';
+
+  constructor(facts: ErrorFacts) {
+    super({ ...facts, sent: false });
+  }
+}
+
 /** Errors that a broker returns after it has appended, or while the controller may still act. */
 const UNDECIDED = new Set([
   'REQUEST_TIMED_OUT',

@@ -2,6 +2,16 @@ import { Frame } from './frames.ts';
 
 const SCRATCH_BYTES = 16 * 1024;
 
+/** A frame's length that cannot be right. Its bytes often show which other protocol the peer speaks. */
+export class BadLength extends RangeError {
+  readonly sizeBytes: number;
+
+  constructor(sizeBytes: number) {
+    super(`a length of ${sizeBytes} bytes`);
+    this.sizeBytes = sizeBytes;
+  }
+}
+
 /**
  * Cuts a socket's bytes into length-prefixed frames, through the socket's `onread` option.
  * Small frames arrive in a scratch buffer, many to a read; the body of a large one is read straight into its frame.

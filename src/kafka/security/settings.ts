@@ -1,0 +1,63 @@
+/** How to reach one cluster. Paths are absolute. The files are read at each dial, so they can be rotated. */
+export interface Security {
+  tls?: TlsSettings;
+  login?: Login;
+}
+
+/** A JKS, PKCS12 or PEM file, or PEM text. */
+export type Store = { path: string; password?: string } | { pem: string; password?: undefined };
+
+export interface TlsSettings {
+  /** Without it, the machine's authorities are trusted. */
+  trust?: Store;
+  identity?: Store & { keyPassword?: string };
+  checkHostName: boolean;
+  /** Oldest first. */
+  protocols: readonly ('TLSv1.2' | 'TLSv1.3')[];
+  /** By their IANA names, as in Java. */
+  cipherSuites?: readonly string[];
+}
+
+export interface PasswordLogin {
+  mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512';
+  username: string;
+  password: string;
+  /** The username and password are a delegation token's id and HMAC (KIP-48). */
+  delegationToken: boolean;
+}
+
+export interface KerberosLogin {
+  mechanism: 'GSSAPI';
+  serviceName: string;
+  principal?: string;
+  keytab?: string;
+  ticketCache?: string;
+}
+
+export interface TokenEndpoint {
+  kind: 'endpoint';
+  url: string;
+  clientId: string;
+  clientSecret: string;
+  scope?: string;
+  audience?: string;
+  urlEncodeLogin: boolean;
+  tls?: TlsSettings;
+}
+
+export interface OAuthLogin {
+  mechanism: 'OAUTHBEARER';
+  token:
+    | TokenEndpoint
+    | { kind: 'file'; path: string }
+    | { kind: 'unsigned'; claims: Record<string, string | number | string[]>; lifetimeSeconds: number };
+  /** Sent beside the token (KIP-342). */
+  extensions: readonly (readonly [string, string])[];
+}
+
+export type Login = PasswordLogin | KerberosLogin | OAuthLogin;
+
+/** Java's `security.protocol`. */
+export function protocolOf({ tls, login }: Security): string {
+  return login ? (tls ? 'SASL_SSL' : 'SASL_PLAINTEXT') : tls ? 'SSL' : 'PLAINTEXT';
+}
