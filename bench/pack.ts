@@ -57,11 +57,15 @@ function response({ codec, valueBytes, records, transactional, thinned }: Shape)
   return Buffer.concat(batches);
 }
 
+/** Stands in for the copy loop's pooled frames. */
+const pool = Buffer.alloc(4 << 20);
 const cpuMicros = () => process.cpuUsage().user + process.cpuUsage().system;
 
 for (const shape of shapes.filter(({ name, codec }) => new RegExp(process.argv[2] ?? '').test(`${codec} ${name}`))) {
   const fetched = response(shape);
-  const request = requestFor(Buffer.from(fetched));
+  let used = 0;
+  const allocate = (sizeBytes: number) => pool.subarray(used, (used += sizeBytes));
+  const request = requestFor(Buffer.from(fetched), { allocate });
   const rounds: number[] = [];
   let parcelCount = 0;
   for (let round = 0; round < 7; round++) {
@@ -69,6 +73,7 @@ for (const shape of shapes.filter(({ name, codec }) => new RegExp(process.argv[2
     let micros = 0;
     while (micros < 40_000) {
       fetched.copy(request.records);
+      used = 0;
       const start = cpuMicros();
       const { parcels } = pack(request);
       for (const { bytes } of parcels) stamp(bytes, { idHigh: 1, idLow: 2, epoch: 0 }, records);

@@ -253,6 +253,14 @@ describe('parcels', () => {
     expect(shapeOf(requestFor(bytes))).toEqual(['new lz4 1', 'new lz4 1']);
   });
 
+  test('new parcels are written whole into the memory that the caller gives', () => {
+    const bytes = fetched(batchOf([0]), batchOf([1]));
+    const dirty = Buffer.alloc(10_000, 0xaa);
+    const [parcel] = pack(requestFor(bytes, { allocate: (sizeBytes) => dirty.subarray(0, sizeBytes) })).parcels;
+    expect(parcel!.bytes.buffer).toBe(dirty.buffer);
+    expect(parcel).toEqual(pack(requestFor(bytes)).parcels[0]);
+  });
+
   test('a merged parcel is as old as its oldest part', () => {
     const { parcels } = pack(requestFor(fetched(batchOf([0, 1, 2]), batchOf([3, 4]))));
     expect(parcels.map(({ timestampMs }) => timestampMs)).toEqual([Number(NOW) + 2]);

@@ -59,7 +59,7 @@ class Packer {
     this.request = request;
     this.steps = steps;
     this.ledger = new Ledger(request);
-    this.parcels = new Parcels(request.link);
+    this.parcels = new Parcels(request);
   }
 
   /** False when the call has done enough, and this step is left unfinished. */

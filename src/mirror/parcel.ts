@@ -36,6 +36,8 @@ export interface PackRequest {
   promised?: { spans: readonly Span[]; end: SourceOffset; leaderEpoch: number };
   /** Stop at a batch boundary once this many new spans are made, so that the promise fits the journal. */
   maxSpans: number;
+  /** Gives exactly so many bytes for a new parcel. Pooled ones spare the page faults and collections of fresh ones. */
+  allocate?: (sizeBytes: number) => Buffer;
   link: Pick<Link, 'ownOrigin' | 'forwards' | 'drops' | 'maxBatchBytes' | 'targetCompacted' | 'compress' | 'transform'>;
 }
 

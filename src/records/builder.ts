@@ -66,10 +66,14 @@ export class BatchBuilder {
     }
   }
 
-  build(codec: Codec, effort?: Effort): Buffer {
+  build(
+    codec: Codec,
+    effort?: Effort,
+    allocate = (sizeBytes: number): Buffer => Buffer.allocUnsafe(sizeBytes),
+  ): Buffer {
     if (this.count === 0) throw new RangeError('A batch needs at least one record.');
     const payload = compress(codec, this.bytes.subarray(0, this.sizeBytes), effort);
-    const batch = Buffer.allocUnsafe(HEADER_BYTES + payload.length);
+    const batch = allocate(HEADER_BYTES + payload.length);
     // Every field that is not written below is -1: the leader epoch and the producer.
     batch.fill(0xff, 0, HEADER_BYTES).fill(0, 0, AT.length).set(payload, HEADER_BYTES);
     batch.writeInt32BE(batch.length - AT.leaderEpoch, AT.length);

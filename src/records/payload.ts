@@ -1,7 +1,7 @@
 import { formatBytes } from '../model/units.ts';
 import { CorruptBatchError } from './batch.ts';
 
-/** A stretch of a buffer. It costs a tenth of what a `subarray` does. */
+/** A stretch of a buffer. It is much cheaper to make than a `subarray`. */
 export interface Stretch {
   at: number;
   end: number;

@@ -87,6 +87,14 @@ describe('encoding', () => {
     expect(records.map(({ timestampMs }) => timestampMs)).toEqual([NOW, NOW]);
   });
 
+  test.each(COMPRESSED)('several %s payloads decompress in one call', (codec) => {
+    const plains = [Buffer.alloc(300, 'one'), randomBytes(9), Buffer.alloc(300_000, 'three'), Buffer.alloc(50, 'four')];
+    const parts = plains.map((plain, i) => squeeze(codec, plain, i % 2 === 1));
+    let end = 0;
+    const payloads = parts.map(({ length }) => ({ at: end, end: (end += length) }));
+    expect(decompress(codec, Buffer.concat(parts), payloads, MAX_PLAIN_BYTES).equals(Buffer.concat(plains))).toBe(true);
+  });
+
   test.each(COMPRESSED)('%s never outgrows the room that is said to be sure', (codec) => {
     for (const room of [70, 200, 5000, 300_000]) {
       expect(compress(codec, randomBytes(surelyFits(room))).length).toBeLessThanOrEqual(room);

@@ -3,13 +3,16 @@ import type { Codec } from '../../model/records.ts';
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** A batch below this size is merged with its neighbours. The dearer a codec is to open, the lower the size. */
+/**
+ * A batch below this size is merged with its neighbours. At about these sizes, opening one takes as long as
+ * the broker takes to append it. Uncompressed ones are that cheap only with `PackRequest.allocate`.
+ */
 export const SMALL_BYTES: Record<Codec, number> = {
-  none: 8 * KIB,
-  snappy: 4 * KIB,
-  lz4: 4 * KIB,
+  none: 24 * KIB,
+  snappy: 3 * KIB,
+  lz4: 3 * KIB,
   zstd: 2 * KIB,
-  gzip: 2 * KIB,
+  gzip: 1 * KIB,
 };
 
 /** A merged batch, uncompressed. Above this, lz4 frames ask every consumer for a 4 MiB buffer. */

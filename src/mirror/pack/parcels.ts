@@ -17,6 +17,7 @@ const builder = new BatchBuilder();
 export class Parcels {
   private readonly done: Parcel[] = [];
   private readonly link: PackRequest['link'];
+  private readonly allocate: PackRequest['allocate'];
   private readonly safeBytes: number;
 
   /** Of the parcel being built. */
@@ -26,7 +27,8 @@ export class Parcels {
   private leastMs = Infinity;
   private partMs = -Infinity;
 
-  constructor(link: PackRequest['link']) {
+  constructor({ link, allocate }: PackRequest) {
+    this.allocate = allocate;
     this.link = link;
     this.origin = link.ownOrigin;
     this.safeBytes = surelyFits(link.maxBatchBytes - HEADER_BYTES);
@@ -72,7 +74,7 @@ export class Parcels {
     if (count === 0) return;
     const { maxBatchBytes, compress = 'none' } = this.link;
     const codec = this.codec === 'none' ? compress : this.codec;
-    let bytes = builder.build(codec);
+    let bytes = builder.build(codec, 'fast', this.allocate);
     if (bytes.length > maxBatchBytes) {
       bytes = HEADER_BYTES + builder.sizeBytes <= maxBatchBytes ? builder.build('none') : builder.build(codec, 'tight');
     }
