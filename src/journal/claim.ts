@@ -56,6 +56,10 @@ export class Claim {
     this.#scheduleHeartbeat();
   }
 
+  get holder(): Holder {
+    return this.#terms.holder;
+  }
+
   get entries(): ReadonlyMap<string, unknown> {
     return this.journal.entries;
   }

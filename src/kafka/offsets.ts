@@ -1,3 +1,4 @@
+import type { Producer } from '../model/records.ts';
 import type { TopicRef } from '../model/topics.ts';
 import { libraryApi } from './api.ts';
 import type { Cluster } from './cluster.ts';
@@ -87,8 +88,8 @@ export const epochEnd = leaderCall<Leader & { epoch: number }, number>(
   },
 );
 
-/** The producer ids whose state the leader still holds. */
-export const producerIds = leaderCall<Leader, { idHigh: number; idLow: number }[]>(
+/** The producers whose state the leader still holds. It counts unreplicated writes too. */
+export const producerStates = leaderCall<Leader, (Producer & { lastSequence: number })[]>(
   'list the producers of',
   async (cluster, broker, items) => {
     const topics = byTopic(items).map((group) => ({
@@ -101,7 +102,9 @@ export const producerIds = leaderCall<Leader, { idHigh: number; idLow: number }[
         topic: name,
         partition: partitionIndex,
         errorCode,
-        result: activeProducers.map(({ producerId }) => ({
+        result: activeProducers.map(({ producerId, producerEpoch, lastSequence }) => ({
+          epoch: producerEpoch,
+          lastSequence,
           idHigh: Number(producerId >> 32n),
           idLow: Number(BigInt.asIntN(32, producerId)),
         })),

@@ -22,3 +22,7 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
     void work.then(resolve, reject).finally(stopListening);
   });
 }
+
+export function whenAborted(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => onAbort(signal, resolve));
+}

@@ -11,3 +11,10 @@ export interface Log {
 const ignore = () => {};
 
 export const silentLog: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** A log for one part of the work, which its lines name. */
+export function prefixed(log: Log, prefix: string, fields: LogFields): Log {
+  const at = (level: keyof Log) => (message: string, more?: LogFields) =>
+    log[level](prefix + message, { ...fields, ...more });
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}

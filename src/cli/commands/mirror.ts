@@ -1,0 +1,45 @@
+import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { type CommandDefinition, examples, outputOption } from '../command.ts';
+import { flowsFromFlags, regionOption, withMirrorFlags } from '../mirror-flags.ts';
+
+const MOST_WORKERS = 12;
+
+function parseWorkers(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MOST_WORKERS) return Number(text);
+  throw new InvalidArgumentError(`Give a number from 1 to ${MOST_WORKERS}.`);
+}
+
+const mirror: CommandDefinition = (command, cli) =>
+  withMirrorFlags(command)
+    .addOption(new Option('--until-caught-up', 'copy what the source holds now, then exit'))
+    .addOption(regionOption('where this process runs; only flows whose target is there are run'))
+    .addOption(
+      new Option('--workers <count>', 'how many cores to use').argParser(parseWorkers).default(1).env('KFERRY_WORKERS'),
+    )
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples(
+        "kferry mirror --from kafka-a:9092 --to kafka-b:9092 --topics 'orders.*'",
+        'kferry mirror --from kafka-a:9092 --to kafka-b:9092 --topics payments --groups billing --until-caught-up',
+        'kferry mirror --config kferry.yaml --region eu --workers 4',
+      ),
+    )
+    .action(async (flags) => {
+      const [chosen, { runWorkers }, { progressView, showResult }, log] = await Promise.all([
+        flowsFromFlags(flags),
+        import('../mirror/workers.ts'),
+        import('../mirror/view.ts'),
+        cli.log(),
+      ]);
+      const view = await progressView(cli.terminal, log);
+      const result = await runWorkers(flags, { ...chosen, log, signal: cli.signal, onProgress: view.show }).finally(
+        view.clear,
+      );
+      if (!flags.untilCaughtUp) return;
+      if (!result.finished) cli.signal.throwIfAborted();
+      showResult(cli.terminal, result, flags.output);
+      if (result.stopped.length > 0) cli.endAs('failed');
+    });
+
+export default mirror;

@@ -1,0 +1,29 @@
+// One of the further workers of `kferry mirror --workers N`. It copies until it is told to stop, or its parent is gone.
+import { runMirror } from '../../mirror/run.ts';
+import { sleep, systemClock } from '../../model/clock.ts';
+import { KferryError, present } from '../../model/errors.ts';
+import type { Log, LogFields } from '../../model/log.ts';
+import { flowsFromFlags } from '../mirror-flags.ts';
+import type { WorkerMessage, WorkerFlags } from './workers.ts';
+
+const RETRY_MS = 2000;
+
+const flags = JSON.parse(present(process.argv[2])) as WorkerFlags;
+const stop = new AbortController();
+for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(event, () => stop.abort());
+
+const post = (message: WorkerMessage) => process.send?.(message, () => {});
+const at = (level: keyof Log) => (message: string, fields?: LogFields) => post({ kind: 'log', level, message, fields });
+const log = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+const options = { ...(await flowsFromFlags(flags)), region: flags.region, log, signal: stop.signal };
+
+while (!stop.signal.aborted) {
+  try {
+    await runMirror({ ...options, onProgress: (flows) => post({ kind: 'progress', flows }) });
+  } catch (error) {
+    // The parent meets the same failure to start, and reports it.
+    if (!(error instanceof KferryError)) throw error;
+    await sleep(systemClock, RETRY_MS, stop.signal).catch(() => {});
+  }
+}
+if (process.connected) process.disconnect?.();

@@ -1,0 +1,100 @@
+import { acquire } from '../journal/acquire.ts';
+import type { Claim } from '../journal/claim.ts';
+import type { Holder } from '../journal/format.ts';
+import { Journal } from '../journal/journal.ts';
+import { ensureStateTopic } from '../journal/state-topic.ts';
+import { type GroupProtocol, Membership } from '../kafka/membership.ts';
+import { abortable, whenAborted } from '../model/abort.ts';
+import { KferryError } from '../model/errors.ts';
+import type { Link } from '../routes/link.ts';
+import { assignShards } from './assign.ts';
+import type { FlowContext } from './context.ts';
+import type { ShardNote } from './report.ts';
+import { Shard } from './shard.ts';
+import { SHARDS, VERSION } from './stored.ts';
+
+const encode = (shards: Iterable<number>) => Buffer.from(JSON.stringify({ version: VERSION, shards: [...shards] }));
+const decode = (bytes: Buffer) => (JSON.parse(bytes.toString()) as { shards: number[] }).shards;
+
+/** This worker's place among a flow's workers: the group says which shards to hold, and the journal fences them. */
+export class Crew {
+  /** The shards that are claimed and copying. */
+  readonly shards = new Map<number, Shard>();
+  readonly notes = new Map<number, ShardNote>();
+  /** Undefined until the group has first answered. */
+  assigned: ReadonlySet<number> | undefined;
+  readonly #flow: FlowContext;
+  readonly #journal: string;
+  readonly #holder: Holder;
+  readonly #links: () => readonly Link[];
+  readonly #tenures = new Map<number, { end: AbortController; over: Promise<void> }>();
+
+  constructor(flow: FlowContext, journal: string, holder: Holder, links: () => readonly Link[]) {
+    this.#flow = flow;
+    this.#journal = journal;
+    this.#holder = holder;
+    this.#links = links;
+  }
+
+  ensureJournal(signal: AbortSignal): Promise<unknown> {
+    return ensureStateTopic(this.#flow.target, { name: this.#journal, partitions: SHARDS }, signal);
+  }
+
+  /** Works until the signal aborts, then hands its shards over and leaves. */
+  async run(signal: AbortSignal): Promise<void> {
+    const protocol: GroupProtocol = {
+      name: 'shards',
+      subscription: () => encode(this.assigned ?? []),
+      assign(subscriptions) {
+        const shares = assignShards(new Map(subscriptions.entries().map(([member, held]) => [member, decode(held)])));
+        return new Map(shares.entries().map(([member, shards]) => [member, encode(shards)]));
+      },
+      assigned: (assignment) => this.#assign(new Set(decode(assignment))),
+    };
+    const membership = new Membership(this.#flow.target, this.#journal, protocol);
+    await this.#flow.faults.repeat('joining the other workers', signal, () => membership.step(signal), 500);
+    this.#assign(new Set());
+    await Promise.all(this.#tenures.values().map((tenure) => tenure.over));
+    await membership.leave();
+  }
+
+  /** Shards that stay are not disturbed, and they go on while the group rebalances or its coordinator is away. */
+  #assign(assigned: ReadonlySet<number>): void {
+    this.assigned = assigned;
+    for (const [number, { end }] of this.#tenures) if (!assigned.has(number)) end.abort();
+    for (const number of assigned) {
+      const before = this.#tenures.get(number);
+      if (before && !before.end.signal.aborted) continue;
+      const end = new AbortController();
+      const hold = () =>
+        this.#flow.faults.repeat('claiming its share of the work', end.signal, () => this.#hold(number, end.signal));
+      this.#tenures.set(number, { end, over: before ? before.over.then(hold) : hold() });
+    }
+  }
+
+  async #hold(number: number, signal: AbortSignal): Promise<void> {
+    const journal = new Journal(this.#flow.target, this.#journal, number);
+    await journal.catchUp(signal);
+    if (journal.topicId === undefined) await this.ensureJournal(signal);
+    const before = journal.last?.owner.note as ShardNote | undefined;
+    if (before) this.notes.set(number, before);
+    const note = () => this.notes.get(number);
+    const claim = await acquire(journal, { holder: this.#holder, ifAlive: 'wait', note, signal });
+    await this.#serve(claim, AbortSignal.any([signal, claim.ended]), before);
+    const { reason } = claim.ended;
+    if (!(reason instanceof KferryError && reason.code === 'CLAIM_LOST')) throw reason;
+  }
+
+  async #serve(claim: Claim, signal: AbortSignal, before: ShardNote | undefined): Promise<void> {
+    const shard = new Shard(this.#flow, claim, before);
+    // Whoever pauses, fails over or takes a topic writes the registry and then claims the shards. So it is read after the claim.
+    await this.#flow.faults.repeat('reading its topics and routes', signal, async () => {
+      await abortable(this.#flow.refreshLinks(), signal);
+      this.shards.set(shard.number, shard);
+      shard.serve(this.#links());
+      await whenAborted(signal);
+    });
+    this.shards.delete(shard.number);
+    await shard.close();
+  }
+}

@@ -1,0 +1,141 @@
+// A cursor keeps this true: in one target partition, a (producer id, epoch, sequence) stands for one source record
+// for ever, and that is durable before the record is sent. Brokers match duplicates by sequence alone, so the
+// invariant is what makes their answer right.
+
+import { present } from '../model/errors.ts';
+import { type SourceOffset, sourceOffset, type TargetOffset, targetOffset } from '../model/offsets.ts';
+import { advanceSequence } from '../records/stamp.ts';
+import type { OriginId } from '../routes/origin.ts';
+import type { Span } from './parcel.ts';
+import type { Stop } from './stop.ts';
+
+/** Records that are consecutive on both sides. One of length 0 marks where copying went on after a recovery. */
+export interface Run extends Span {
+  target: TargetOffset;
+}
+
+export interface Cursor {
+  /** Where to fetch after the pending records. */
+  next: SourceOffset;
+  /** The source's leader epoch just before `next`, or -1. */
+  sourceEpoch: number;
+  /** A replicated target offset below which nothing unconfirmed has landed or can land. */
+  floor: TargetOffset;
+  /** The target's leader epoch when `floor` was set. */
+  targetEpoch: number;
+  /** With an origin as the low half, the producer id of that origin's records. */
+  idHigh: number;
+  epoch: number;
+  /** Each origin's first unconfirmed sequence. */
+  sequences: Map<OriginId, number>;
+  /** Offsets that are promised, in this order, to the sequences that follow. */
+  pending: Span[];
+  /** The newest part of the offset map. The last run may still grow. */
+  runs: Run[];
+  /** How many earlier runs have gone to the offsets topic. */
+  sealedRuns: number;
+  stop?: Stop;
+}
+
+export function newCursor(next: SourceOffset, idHigh: number): Cursor {
+  const unsynced = { floor: targetOffset(0), targetEpoch: -1 };
+  return {
+    next,
+    sourceEpoch: -1,
+    ...unsynced,
+    idHigh,
+    epoch: 0,
+    sequences: new Map(),
+    pending: [],
+    runs: [],
+    sealedRuns: 0,
+  };
+}
+
+/** Every committed source record below this is in the target, unless a loss was announced. */
+export function firstUnconfirmed(cursor: Cursor): SourceOffset {
+  return cursor.pending[0]?.offset ?? cursor.next;
+}
+
+/** The target offset after our last confirmed record, or 0. */
+export function confirmedEnd(cursor: Cursor): TargetOffset {
+  const last = cursor.runs.at(-1);
+  return targetOffset(last ? last.target + last.length : 0);
+}
+
+export function sequenceOf(cursor: Cursor, origin: OriginId): number {
+  return cursor.sequences.get(origin) ?? 0;
+}
+
+function continues(before: Span | undefined, after: Span): before is Span {
+  return before?.origin === after.origin && before.offset + before.length === after.offset;
+}
+
+export function promise(cursor: Cursor, spans: readonly Span[], next: SourceOffset, sourceEpoch: number): void {
+  for (const span of spans) {
+    const last = cursor.pending.at(-1);
+    if (continues(last, span)) last.length += span.length;
+    else cursor.pending.push({ ...span });
+  }
+  if (next <= cursor.next) return;
+  cursor.next = next;
+  cursor.sourceEpoch = sourceEpoch;
+}
+
+/** Records that the first `count` pending records are in the target, from `target` on. */
+export function confirm(cursor: Cursor, count: number, target: TargetOffset): void {
+  let whole = 0;
+  for (let done = 0; done < count; ) {
+    const span = present(cursor.pending[whole], 'a promise for every record sent');
+    const length = Math.min(span.length, count - done);
+    const last = cursor.runs.at(-1);
+    if (continues(last, span) && last.target + last.length === target + done && last.length > 0) last.length += length;
+    else cursor.runs.push({ offset: span.offset, length, origin: span.origin, target: targetOffset(target + done) });
+    cursor.sequences.set(span.origin, advanceSequence(sequenceOf(cursor, span.origin), length));
+    span.offset = sourceOffset(span.offset + length);
+    span.length -= length;
+    if (span.length === 0) whole++;
+    done += length;
+  }
+  if (whole > 0) cursor.pending.splice(0, whole);
+  cursor.floor = targetOffset(target + count);
+}
+
+/** The source offset of a pending record, counted from 0. */
+export function pendingOffset(cursor: Cursor, index: number): SourceOffset {
+  let before = 0;
+  for (const { offset, length } of cursor.pending) {
+    if (index < before + length) return sourceOffset(offset + index - before);
+    before += length;
+  }
+  return cursor.next;
+}
+
+/**
+ * How many pending records, of any origin, have landed if this origin's sequences up to `endSequence` have.
+ * They land in the order promised, so it is a prefix. Undefined if that is more than was promised.
+ */
+export function landedThrough(cursor: Cursor, origin: OriginId, endSequence: number): number | undefined {
+  let wanted = (endSequence - sequenceOf(cursor, origin)) & 0x7fff_ffff;
+  // Sequences wrap, so half of their range counts as behind.
+  if (wanted === 0 || wanted > 2 ** 30) return 0;
+  let count = 0;
+  for (const span of cursor.pending) {
+    if (span.origin === origin && span.length >= wanted) return count + wanted;
+    if (span.origin === origin) wanted -= span.length;
+    count += span.length;
+  }
+  return undefined;
+}
+
+/** The only way out of a promise: a new epoch, under which the sequences start again and stand for nothing yet. */
+export function startEpoch(cursor: Cursor, next: SourceOffset, sourceEpoch: number): void {
+  Object.assign(cursor, {
+    next,
+    sourceEpoch,
+    epoch: cursor.epoch + 1,
+    sequences: new Map(),
+    pending: [],
+    stop: undefined,
+  });
+}

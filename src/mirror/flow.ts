@@ -1,0 +1,171 @@
+import type { Config } from '../config/config.ts';
+import type { Flow } from '../config/flows.ts';
+import type { Holder } from '../journal/format.ts';
+import { coalesce } from '../kafka/coalesce.ts';
+import { abortable } from '../model/abort.ts';
+import { sleep } from '../model/clock.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Log } from '../model/log.ts';
+import type { Link } from '../routes/link.ts';
+import { TopicSync } from '../routes/topic-sync.ts';
+import { FetchBudget } from './budget.ts';
+import { goalsOf, reachGoals } from './catch-up.ts';
+import type { Chore, ChoreMaker } from './chore.ts';
+import type { FlowContext, Tally } from './context.ts';
+import { Crew } from './crew.ts';
+import { Faults } from './faults.ts';
+import { Fetcher } from './fetcher.ts';
+import { FlowState } from './flow-state.ts';
+import { type OpenFlow, selectorOf } from './open-flow.ts';
+import { type FlowProgress, type Survey, surveyShard } from './progress.ts';
+import { pruneMap } from './prune-map.ts';
+import { REPORT_KEY } from './report.ts';
+import { Selection } from './selection.ts';
+import { Sender } from './sender.ts';
+import type { Stoppage } from './stop.ts';
+import { SHARDS } from './stored.ts';
+import { lanesFor, recentMsFor } from './tuning.ts';
+
+const REFRESH_MS = 3000;
+
+export interface FlowOptions {
+  config: Config;
+  flow: Flow;
+  holder: Holder;
+  log: Log;
+  region: string | undefined;
+  /** For fetched records that the target has yet to take. */
+  memoryBytes: number;
+  chores: readonly ChoreMaker[];
+}
+
+/** One worker's part in one flow. */
+export class FlowRunner {
+  readonly #context: FlowContext;
+  readonly #selection: Selection;
+  readonly #budget: FetchBudget;
+  readonly #crew: Crew;
+  readonly #chores: Chore[];
+  readonly #options: FlowOptions;
+  readonly #tallies = new Map<string, Tally>();
+  readonly #links = (): readonly Link[] => this.#selection.links;
+
+  /** Throws when the flow cannot start. */
+  static async start(open: OpenFlow, options: FlowOptions, signal: AbortSignal): Promise<FlowRunner> {
+    const [lanes, recentMs] = await Promise.all([lanesFor(open.source, signal), recentMsFor(open.target, signal)]);
+    const runner = new FlowRunner(open, options, { lanes, recentMs }, signal);
+    await runner.#context.refreshLinks();
+    runner.#selection.throwIfAllRefused();
+    await runner.#crew.ensureJournal(signal);
+    return runner;
+  }
+
+  private constructor(
+    open: OpenFlow,
+    options: FlowOptions,
+    tuning: { lanes: number; recentMs: number },
+    signal: AbortSignal,
+  ) {
+    const { source, target, journal } = open;
+    const { config, flow, log, region } = options;
+    const { clock } = target.runtime;
+    const faults = new Faults(target.runtime, log);
+    const others = new FlowState(target);
+    const ownerLives = (theirs: string, topicId: string, until?: AbortSignal) =>
+      others.isServed(theirs, topicId, until);
+    const topics = new TopicSync({ flow, config, source, target, journal, region, log, ownerLives });
+    // A call that comes while a refresh is under way gets the next one.
+    const refreshLinks = coalesce<void, void>(async (calls) => {
+      this.#apply(await topics.refresh(signal));
+      return calls;
+    });
+    this.#options = options;
+    this.#selection = new Selection(log);
+    this.#budget = new FetchBudget(clock, options.memoryBytes, flow.mirror.bandwidthBytesPerSecond);
+    this.#context = {
+      ...{ source, target, clock, log, faults, refreshLinks },
+      fetcher: new Fetcher(source, this.#budget, tuning.lanes, faults, signal),
+      sender: new Sender(target),
+      recentMs: tuning.recentMs,
+      selector: selectorOf(flow),
+      tallyOf: (topic) => this.#tallyOf(topic),
+    };
+    this.#crew = new Crew(this.#context, journal, options.holder, this.#links);
+    const hasLease = () => this.#crew.shards.get(0)?.claim.hasLease() ?? false;
+    const put = (key: string, value: unknown) => this.#crew.shards.get(0)?.put(key, value);
+    const choreContext = { config, flow, source, target, journal, log, links: this.#links, hasLease, put };
+    this.#chores = [pruneMap, ...options.chores].flatMap((make) => make(choreContext) ?? []);
+  }
+
+  /** Copies until the signal aborts, and then hands over. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock, refreshLinks } = this.#context;
+    const refresh = async () => {
+      await sleep(clock, REFRESH_MS, signal);
+      await abortable(refreshLinks(), signal);
+    };
+    const chores = this.#chores.map((chore) =>
+      this.#context.faults.repeat(chore.activity, signal, async () => {
+        const mine = this.#crew.shards.has(0);
+        if (mine) await chore.run(signal);
+        await sleep(clock, mine ? chore.everyMs : 500, signal);
+      }),
+    );
+    await Promise.all([
+      this.#crew.run(signal),
+      this.#context.faults.repeat('reading its topics and routes', signal, refresh),
+      ...chores,
+    ]);
+  }
+
+  /** Beside `run`: waits until what the source holds now is copied, and returns what could not be. */
+  async catchUp(signal: AbortSignal): Promise<Stoppage[]> {
+    const goals = await goalsOf(this.#context, this.#links(), signal);
+    const stopped = await reachGoals(this.#context, { crew: this.#crew, links: this.#links, goals }, signal);
+    await Promise.all(this.#crew.shards.values().map((shard) => shard.flush()));
+    for (const chore of this.#chores) if (chore.beforeExit && this.#crew.shards.has(0)) await chore.run(signal);
+    return [...this.#selection.report.blocked, ...stopped];
+  }
+
+  /** Call it every second: it also stores the cursors that have moved, and what `status` reads. */
+  survey(): FlowProgress {
+    const { flow } = this.#options;
+    const { shards, notes, assigned } = this.#crew;
+    const lasting = this.#context.faults.review();
+    const fault = lasting && messageOf(lasting.error);
+    const survey: Survey = { topics: new Map(), stopped: [...this.#selection.report.blocked] };
+    const capped = this.#budget.delayMs() > 0;
+    for (const [number, shard] of shards) {
+      notes.set(number, { ...surveyShard(this.#context, shard.copies.values(), survey, capped), fault });
+      void shard.flush();
+    }
+    this.#budget.share = (assigned?.size || SHARDS) / SHARDS;
+    return {
+      ...{ mirror: flow.mirror.name, source: flow.source.name, target: flow.target.name },
+      state: assigned ? 'running' : 'starting',
+      shards: shards.size,
+      fetchedBytes: this.#budget.fetchedBytes,
+      sentBytes: this.#context.sender.sentBytes,
+      topics: [...survey.topics.values()],
+      stopped: survey.stopped,
+      bottleneck: shards
+        .keys()
+        .map((number) => notes.get(number)?.bottleneck)
+        .find(Boolean),
+      fault,
+    };
+  }
+
+  #apply(found: Awaited<ReturnType<TopicSync['refresh']>>): void {
+    this.#selection.update(found);
+    this.#context.fetcher.review();
+    for (const shard of this.#crew.shards.values()) shard.serve(this.#links());
+    this.#crew.shards.get(0)?.put(REPORT_KEY, this.#selection.report);
+  }
+
+  #tallyOf(topic: string): Tally {
+    const tally = this.#tallies.get(topic) ?? { records: 0, bytes: 0, droppedBytes: 0 };
+    this.#tallies.set(topic, tally);
+    return tally;
+  }
+}

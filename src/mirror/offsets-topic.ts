@@ -1,0 +1,97 @@
+// The offset map outgrows the cursors, so its older runs move to one topic for each target cluster. Runs are numbered,
+// and a segment's key says which it holds: every writer of a key writes the same facts, so this topic needs no fence.
+
+import { checkVersion, entryRecord, parseEntry } from '../journal/format.ts';
+import { ensureStateTopic } from '../journal/state-topic.ts';
+import type { Cluster } from '../kafka/cluster.ts';
+import { isBrokerError } from '../kafka/errors.ts';
+import { readLog } from '../kafka/fetch.ts';
+import { leaderOf, withLeader } from '../kafka/leaders.ts';
+import { offsetAt } from '../kafka/offsets.ts';
+import { appendBatch } from '../kafka/produce.ts';
+import type { KafkaRecord } from '../model/records.ts';
+import { STATE_TOPIC_PREFIX } from '../model/topics.ts';
+import { batchesIn, offsetAfter } from '../records/batch.ts';
+import { decodeBatch } from '../records/decode.ts';
+import { encodeBatch } from '../records/encode.ts';
+import type { OriginId } from '../routes/origin.ts';
+import type { Cursor, Run } from './cursor.ts';
+import { type Ends, flatten, partitionKey, SHARDS, VERSION } from './stored.ts';
+
+export const OFFSETS_TOPIC = `${STATE_TOPIC_PREFIX}offsets`;
+
+export interface Segment {
+  version: number;
+  /** The number of its first run. */
+  first: number;
+  origins: OriginId[];
+  /** As in a stored cursor: `toRuns` reads them. */
+  runs: number[];
+  /** The segment is of no more use once the target's log starts here. */
+  targetEnd: number;
+}
+
+/** Names one cursor's map. A cursor that is made anew draws another producer id, and so starts another map. */
+export function mapKey(link: Ends, partition: number, cursor: Pick<Cursor, 'idHigh'>): string {
+  return `${partitionKey(link, partition)}/${cursor.idHigh}`;
+}
+
+export function segmentRecord(map: string, first: number, runs: readonly Run[]): KafkaRecord {
+  const origins: OriginId[] = [];
+  const targetEnd = runs.reduce((end, run) => Math.max(end, run.target + run.length), 0);
+  const segment: Segment = { version: VERSION, first, runs: flatten(runs, origins), origins, targetEnd };
+  return entryRecord(`${map} ${first}+${runs.length}`, segment);
+}
+
+/** Writes segments, or their tombstones. A partition's segments go to the partition with its shard's number. */
+export async function writeSegments(
+  target: Cluster,
+  shard: number,
+  records: KafkaRecord[],
+  signal: AbortSignal,
+): Promise<void> {
+  if (!target.knownTopic(OFFSETS_TOPIC))
+    await ensureStateTopic(target, { name: OFFSETS_TOPIC, partitions: SHARDS }, signal);
+  const batch = encodeBatch(records, 'zstd');
+  await withLeader(
+    target,
+    { topic: OFFSETS_TOPIC, partition: shard },
+    (leader) => appendBatch(target, { ...leader, batch }),
+    signal,
+  );
+}
+
+/** Follows one partition of the offsets topic. Read it after the cursors, and no run is missing between the two. */
+export class SegmentReader {
+  readonly #target: Cluster;
+  readonly #shard: number;
+  #position = 0;
+
+  constructor(target: Cluster, shard: number) {
+    this.#target = target;
+    this.#shard = shard;
+  }
+
+  /** Visits what was written since the last call. A deleted segment comes as undefined. */
+  read(visit: (map: string, key: string, segment: Segment | undefined) => void, signal?: AbortSignal): Promise<void> {
+    const target = this.#target;
+    const where = `${OFFSETS_TOPIC} on cluster ${target.name}`;
+    return target.retry(async () => {
+      const leader = await leaderOf(target, OFFSETS_TOPIC, this.#shard).catch((error: unknown) => {
+        if (!isBrokerError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error;
+      });
+      if (!leader) return;
+      for (const end = await offsetAt(target, leader, 'end'); this.#position < end; signal?.throwIfAborted()) {
+        const { records } = await readLog(target, { ...leader, offset: this.#position, maxBytes: 2 ** 20 });
+        for (const batch of batchesIn(records)) {
+          for (const record of decodeBatch(batch)) {
+            const [key, segment] = parseEntry(record, where) as [string, Segment | undefined];
+            if (segment) checkVersion(segment, VERSION, where);
+            visit(key.slice(0, key.indexOf(' ')), key, segment);
+          }
+          this.#position = offsetAfter(batch);
+        }
+      }
+    }, signal);
+  }
+}

@@ -1,0 +1,40 @@
+import { present } from '../model/errors.ts';
+import { targetOffset } from '../model/offsets.ts';
+import type { Link } from '../routes/link.ts';
+import { newProducerIdHigh } from '../routes/origin.ts';
+import { type Cursor, confirmedEnd, firstUnconfirmed, newCursor, startEpoch } from './cursor.ts';
+import { holdsOrigins, resync, type TargetLog, unaccounted } from './resync.ts';
+import { isRetried, type Stop } from './stop.ts';
+
+/**
+ * Brings a cursor in line with the target before anything is sent, and returns the stop if it cannot go on.
+ * `newEpoch` gives up what is promised. For that, and for an operator's choice, no request may still be on its way.
+ */
+export async function settle(log: TargetLog, link: Link, cursor: Cursor, newEpoch: boolean): Promise<Stop | undefined> {
+  const { stop } = cursor;
+  if (stop?.resumeAt !== undefined) return resume(log, link, cursor, stop);
+  if (stop && !isRetried(stop)) return stop;
+  const isNew = cursor.targetEpoch < 0;
+  if (isNew && (await holdsOrigins(log, link.forwards))) return unaccounted(cursor);
+  const contradiction = await resync(log, cursor);
+  if (newEpoch && !contradiction) startEpoch(cursor, firstUnconfirmed(cursor), -1);
+  return contradiction;
+}
+
+async function resume(log: TargetLog, link: Link, cursor: Cursor, stop: Stop): Promise<Stop | undefined> {
+  const chosen = present(stop.resumeAt);
+  if (stop.reason === 'cursor-lost') {
+    // Sequences of the old producer id may be in use, so the cursor takes another.
+    const fresh = newCursor(chosen, newProducerIdHigh(log.cluster.runtime.random));
+    await resync(log, fresh);
+    Object.assign(cursor, fresh, { stop: undefined });
+    return undefined;
+  }
+  await resync(log, cursor);
+  // A retry may have got past the bad record just as the operator chose to skip it.
+  const offset = isRetried(stop) && firstUnconfirmed(cursor) > chosen ? firstUnconfirmed(cursor) : chosen;
+  const target = targetOffset(Math.min(stop.cutAt ?? Infinity, confirmedEnd(cursor)));
+  cursor.runs.push({ offset, length: 0, origin: link.ownOrigin, target });
+  startEpoch(cursor, offset, -1);
+  return resync(log, cursor);
+}

@@ -1,0 +1,112 @@
+// How a flow's state is stored in its journal. Offsets in lists are differences from the entry before, which keeps them short.
+
+import { createHash } from 'node:crypto';
+import { checkVersion } from '../journal/format.ts';
+import { present } from '../model/errors.ts';
+import { sourceOffset, targetOffset } from '../model/offsets.ts';
+import { STATE_TOPIC_PREFIX } from '../model/topics.ts';
+import type { Link } from '../routes/link.ts';
+import type { OriginId } from '../routes/origin.ts';
+import type { Cursor, Run } from './cursor.ts';
+import type { Span } from './parcel.ts';
+
+export const VERSION = 1;
+
+/** A journal's partitions, and so the most workers that one flow can use. Many counts divide it evenly. */
+export const SHARDS = 12;
+
+export const JOURNAL_PREFIX = `${STATE_TOPIC_PREFIX}journal-`;
+
+/** The name of a flow's journal topic, and of its workers' group. Both are in the target. */
+export function journalName(mirror: string, sourceClusterId: string): string {
+  const digest = createHash('sha256').update(`${sourceClusterId}/${mirror}`).digest('hex').slice(0, 12);
+  const readable = mirror.replace(/[^a-zA-Z0-9]+/g, '-').slice(0, 40);
+  return `${JOURNAL_PREFIX}${readable}-${digest}`.replace(/-+/g, '-');
+}
+
+/** A topic's partitions go to consecutive shards. */
+export function shardOf(sourceTopicId: string, partition: number): number {
+  return (Buffer.from(sourceTopicId, 'base64url').readUInt16BE(14) + partition) % SHARDS;
+}
+
+export type Ends = Pick<Link, 'source' | 'target'>;
+
+export function partitionKey({ source, target }: Ends, partition: number): string {
+  return `${source.id}/${target.id}/${partition}`;
+}
+
+export const CURSOR_PREFIX = 'cursor/';
+
+/** The tenure counts the route's owners, so a topic that returns to a mirror does not meet its old cursor there. */
+export function cursorKey(link: Ends, partition: number, tenure: number): string {
+  return `${CURSOR_PREFIX}${partitionKey(link, partition)}/${tenure}`;
+}
+
+/** The ids of the source topics that a shard's owner copies. */
+export const SERVING_KEY = 'serving';
+
+export interface StoredCursor extends Omit<Cursor, 'sequences' | 'pending' | 'runs'> {
+  version: number;
+  origins: OriginId[];
+  /** In the order of `origins`. */
+  sequences: number[];
+  /** Threes: gap, length, index of the origin. */
+  pending: number[];
+  /** Fours: source gap, length, index of the origin, target gap. */
+  runs: number[];
+}
+
+/** Adds the origins that it meets to `origins`. */
+export function flatten(spans: readonly (Span | Run)[], origins: OriginId[]): number[] {
+  const flat: number[] = [];
+  let sourceEnd = 0;
+  let targetEnd = 0;
+  for (const span of spans) {
+    const index = origins.indexOf(span.origin);
+    flat.push(span.offset - sourceEnd, span.length, index < 0 ? origins.push(span.origin) - 1 : index);
+    sourceEnd = span.offset + span.length;
+    if (!('target' in span)) continue;
+    flat.push(span.target - targetEnd);
+    targetEnd = span.target + span.length;
+  }
+  return flat;
+}
+
+function toSpans(flat: readonly number[], origins: readonly OriginId[], width: number): Span[] {
+  const spans: Span[] = [];
+  for (let at = 0, end = 0; at < flat.length; at += width) {
+    const offset = sourceOffset(end + present(flat[at]));
+    const length = present(flat[at + 1]);
+    spans.push({ offset, length, origin: present(origins[present(flat[at + 2])]) });
+    end = offset + length;
+  }
+  return spans;
+}
+
+export function toRuns(flat: readonly number[], origins: readonly OriginId[]): Run[] {
+  let end = 0;
+  return toSpans(flat, origins, 4).map(({ offset, length, origin }, index) => {
+    const target = targetOffset(end + present(flat[4 * index + 3]));
+    end = target + length;
+    return { offset, length, origin, target };
+  });
+}
+
+export function storeCursor(cursor: Cursor): StoredCursor {
+  const origins = [...cursor.sequences.keys()];
+  const sequences = [...cursor.sequences.values()];
+  const pending = flatten(cursor.pending, origins);
+  return { version: VERSION, ...cursor, origins, sequences, pending, runs: flatten(cursor.runs, origins) };
+}
+
+/** `where` names the journal, for errors. */
+export function loadCursor(value: unknown, where: string): Cursor {
+  const { version, origins, sequences, pending, runs, ...rest } = value as StoredCursor;
+  checkVersion({ version }, VERSION, `A cursor in ${where}`);
+  return {
+    ...rest,
+    sequences: new Map(sequences.map((sequence, index) => [present(origins[index]), sequence])),
+    pending: toSpans(pending, origins, 3),
+    runs: toRuns(runs, origins),
+  };
+}

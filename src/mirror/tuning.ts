@@ -1,0 +1,29 @@
+import type { Cluster } from '../kafka/cluster.ts';
+import { brokerSettings } from '../kafka/configs.ts';
+
+/** A socket's buffer allows only so many bytes each round trip, so a far source is read over several connections. */
+export async function lanesFor(source: Cluster, signal: AbortSignal): Promise<number> {
+  const { clock } = source.runtime;
+  let roundTripMs = Infinity;
+  for (let probes = 0; probes < 3 && roundTripMs > MS_PER_LANE; probes++) {
+    const startedMs = clock.nowMs();
+    await source.metadata([], signal);
+    roundTripMs = Math.min(roundTripMs, clock.nowMs() - startedMs);
+  }
+  return Math.max(1, Math.min(MOST_LANES, Math.ceil(roundTripMs / MS_PER_LANE)));
+}
+
+const MS_PER_LANE = 6;
+const MOST_LANES = 16;
+
+/** For a target that does not show its setting. Kafka's default is a day. */
+const ASSUMED_EXPIRY_MS = 20 * 60_000;
+
+/** How old a record may be for the target to be sure to keep its producer's state. Half the expiry allows for clocks that differ. */
+export async function recentMsFor(target: Cluster, signal: AbortSignal): Promise<number> {
+  // Kafka 3.3 has only the second of these.
+  const keys = ['producer.id.expiration.ms', 'transactional.id.expiration.ms'];
+  const settings = await brokerSettings(target, target.brokers[0]?.id ?? -1, { keys, signal }).catch(() => undefined);
+  const expiry = keys.map((key) => settings?.get(key)?.value).find(Boolean);
+  return (expiry ? Number(expiry) : ASSUMED_EXPIRY_MS) / 2;
+}
