@@ -127,7 +127,7 @@ const offsetsOf = (spans: Span[]) =>
 describe('against a naive mirror', () => {
   test('every committed record arrives once, in order and exact, however packing is cut up', () => {
     const options = fc.record({ link: anyLink, maxSpans: fc.constantFrom(1, 2, 99) });
-    fc.assert(
+    void fc.assert(
       fc.property(anyLog, options, fc.nat(6), ({ bytes, aborted, wanted, start, end }, more, skipped) => {
         const first = Math.min(start + skipped, end);
         const request = requestFor(bytes, { ...more, aborted, from: first });
@@ -156,7 +156,7 @@ describe('against a naive mirror', () => {
 
   test('a promise is replayed exactly, whatever the link says now', () => {
     const picks = fc.array(fc.constantFrom(true, true, true, false), { minLength: 7, maxLength: 7 });
-    fc.assert(
+    void fc.assert(
       fc.property(anyLog, anyLink, picks, fc.nat(40), ({ bytes, aborted, wanted, start, end }, link, pick, length) => {
         const promisedEnd = Math.min(start + length, end);
         const owed = [...wanted.values()].filter(({ record }, i) => record.offset < promisedEnd && pick[i % 7]);
@@ -187,7 +187,7 @@ describe('against a naive mirror', () => {
   test('damaged bytes give at worst an obstacle, with every parcel accounted for', () => {
     const edits = fc.array(fc.tuple(fc.nat(), fc.constantFrom(0, 1, 2, 0x7f, 0x80, 0xff)), { minLength: 1 });
     let obstacles = 0;
-    fc.assert(
+    void fc.assert(
       fc.property(anyLog, anyLink, fc.array(edits, { minLength: 5 }), ({ bytes, aborted, start }, link, rounds) => {
         fc.pre(bytes.length > 0);
         for (const [round, changes] of rounds.entries()) {

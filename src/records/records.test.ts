@@ -48,7 +48,7 @@ const anyCodec = fc.constantFrom(...CODECS);
 
 describe('encoding', () => {
   test('any records come back exactly, in any codec', () => {
-    fc.assert(
+    void fc.assert(
       fc.property(anyRecords, anyCodec, (records, codec) => {
         expect(decode(encodeBatch(records, codec))).toEqual(numbered(records));
       }),
@@ -57,7 +57,7 @@ describe('encoding', () => {
   });
 
   test('what another writer stored is read exactly, at any offset', () => {
-    fc.assert(
+    void fc.assert(
       fc.property(anyRecords, anyCodec, fc.boolean(), fc.nat(2 ** 20), (records, codec, framed, high) => {
         const baseOffset = high * (2 ** 32 - 1);
         expect(decode(stored(records, { codec, framed, baseOffset }))).toEqual(numbered(records, baseOffset));
@@ -191,7 +191,7 @@ describe('bad input', () => {
   test('a damaged batch with a right checksum is read whole or called corrupt', () => {
     const edits = fc.array(fc.tuple(fc.nat(), fc.constantFrom(0, 1, 2, 0x7f, 0x80, 0xff)), { minLength: 1 });
     let refused = 0;
-    fc.assert(
+    void fc.assert(
       fc.property(anyRecords, anyCodec, fc.boolean(), edits, (records, codec, framed, changes) => {
         const bytes = stored(records, { codec, framed });
         for (const [at, byte] of changes) bytes[at % bytes.length] = byte;

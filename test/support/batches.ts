@@ -1,3 +1,4 @@
+/// <reference types="node" />
 // Writes batches as brokers store them, the slow and obvious way, sharing no code with src/records.
 import { gzipSync, zstdCompressSync } from 'node:zlib';
 import { crc32c } from '@node-rs/crc32';
