@@ -2,6 +2,7 @@ package kferry.sandbox;
 
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Proxy;
@@ -17,7 +18,7 @@ import kafka.server.KafkaRaftServer;
 import org.apache.kafka.common.utils.Time;
 
 /**
- * Runs Kafka nodes in this JVM. Each input line is "ID start CLUSTER_ID PROPERTIES_FILE" or "ID stop - PROPERTIES_FILE",
+ * Runs Kafka nodes in this JVM. Each input line is an id, an order and its arguments, with tabs between,
  * and is answered by "ID ok" or "ID failed WHY". The JVM ends when its input does.
  * What differs between Kafka 3.3 and 4.x is reached by reflection.
  */
@@ -29,16 +30,20 @@ public final class Launcher {
     System.setOut(System.err);
     var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line; (line = input.readLine()) != null; ) {
-      String[] words = line.split(" ", 4);
-      new Thread(() -> replies.println(words[0] + " " + obey(words[1], words[2], words[3]))).start();
+      String[] words = line.split("\t");
+      new Thread(() -> replies.println(words[0] + " " + obey(words))).start();
     }
     Runtime.getRuntime().halt(0);
   }
 
-  private static String obey(String verb, String clusterId, String file) {
+  private static String obey(String[] words) {
     try {
-      if (verb.equals("start")) start(clusterId, file);
-      else RUNNING.remove(file).shutdown();
+      switch (words[1]) {
+        case "start" -> start(words[2], words[3]);
+        case "stop" -> RUNNING.remove(words[2]).shutdown();
+        case "rehearse" -> Rehearsal.run(words[2]);
+        default -> throw new IllegalArgumentException(words[1]);
+      }
       return "ok";
     } catch (Throwable error) {
       error.printStackTrace();
@@ -47,7 +52,7 @@ public final class Launcher {
     }
   }
 
-  private static void start(String clusterId, String file) throws Exception {
+  private static void start(String file, String clusterId) throws Exception {
     var properties = new Properties();
     try (var stream = Files.newInputStream(Path.of(file))) {
       properties.load(stream);
@@ -68,8 +73,9 @@ public final class Launcher {
 
   private static synchronized void format(String... args) throws Exception {
     try {
+      var silent = new PrintStream(OutputStream.nullOutputStream());
       var execute = kafka.tools.StorageTool.class.getMethod("execute", String[].class, PrintStream.class);
-      if (!execute.invoke(null, args, System.err).equals(0)) throw new IllegalStateException("Formatting failed.");
+      if (!execute.invoke(null, args, silent).equals(0)) throw new IllegalStateException("Formatting failed.");
     } catch (NoSuchMethodException onlyMain) {
       formatThroughMain(args);
     }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { sleep, systemClock } from '../model/clock.ts';
@@ -31,7 +31,8 @@ export async function cached({ name, key, signal }: CacheEntry, fill: (folder: s
   await mkdir(cacheRoot(), { recursive: true });
   await using _lock = await lock(`${folder}.lock`, signal);
   if (existsSync(folder)) return folder;
-  const draft = await mkdtemp(`${folder}.draft-`);
+  await removeAbandonedDrafts();
+  const draft = await mkdtemp(`${folder}.draft-${process.pid}-`);
   try {
     await fill(draft);
     await rename(draft, folder);
@@ -41,6 +42,13 @@ export async function cached({ name, key, signal }: CacheEntry, fill: (folder: s
     await rm(draft, { recursive: true, force: true });
   }
   return folder;
+}
+
+async function removeAbandonedDrafts(): Promise<void> {
+  for (const name of await readdir(cacheRoot())) {
+    const pid = /-[\da-f]{12}\.draft-(\d+)-\w{6}$/.exec(name)?.[1];
+    if (pid && !isAlive(Number(pid))) await rm(join(cacheRoot(), name), { recursive: true, force: true });
+  }
 }
 
 async function lock(path: string, signal?: AbortSignal): Promise<AsyncDisposable> {

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { escapeKey, escapeValue } from 'properties-file/escape';
 import { present } from '../model/errors.ts';
@@ -9,13 +8,14 @@ import type { ClusterOptions, ListenerOptions } from './options.ts';
 import { LOOPBACK, type Ports } from './ports.ts';
 import { untilAcquainted } from './readiness.ts';
 import { type Listener, type NodePlan, nodeSettings, rackOf } from './settings.ts';
+import type { Workspace } from './workspace.ts';
 
 const FIRST_CONTROLLER_ID = 1001;
 
 /** What a sandbox lends to each of its clusters. */
 export interface Grounds {
   version: string;
-  folder: string;
+  workspace: Workspace;
   fullSpeed: boolean;
   ports: Ports;
   sharedLogFile: string;
@@ -82,13 +82,12 @@ export class SandboxCluster {
 
   async #prepare(id: number, rack?: string): Promise<SandboxNode> {
     const grounds = this.#grounds;
-    const folder = join(grounds.folder, `node-${id}`);
+    const folder = join(grounds.workspace.folder, 'clusters', this.name, `node-${id}`);
     const plan = await this.#plan(id, rack, folder);
     const settings = Object.entries(nodeSettings(plan, this.#options, grounds.fullSpeed));
     const lines = settings.map(([key, value]) => `${escapeKey(key, true)}=${escapeValue(String(value), true)}\n`);
     const propertiesFile = join(folder, 'server.properties');
-    await mkdir(folder, { recursive: true });
-    await writeFile(propertiesFile, lines.join(''));
+    grounds.workspace.write(propertiesFile, lines.join(''));
 
     const { killable: wanted = false } = this.#options;
     const killable = Array.isArray(wanted) ? wanted.includes(id) : wanted && plan.roles.includes('broker');

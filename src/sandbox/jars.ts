@@ -1,5 +1,5 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { usageError } from '../model/errors.ts';
 import { cached } from './cache.ts';
 import { asset, QUICK_START_FLAGS, runTool } from './java.ts';
@@ -52,7 +52,9 @@ export async function kafkaJars(asked: string | undefined, preparation: Preparat
   checkVersion(version);
   if (installed?.version === version) return installed;
   const kafka = ['kafka_2.13', 'kafka-tools'].map((artifact) => `org.apache.kafka:${artifact}:${version}`);
-  return { version, jars: await mavenJars(`kafka-${version}`, [LOGGER, ...kafka], preparation) };
+  const jars = await mavenJars(`kafka-${version}`, [LOGGER, ...kafka], preparation);
+  // Kafka 3 brings a second logger, which would win and, with no configuration, print nothing.
+  return { version, jars: jars.filter((jar) => !basename(jar).startsWith('slf4j-reload4j')) };
 }
 
 async function installedKafka(home: string): Promise<KafkaJars> {

@@ -13,7 +13,12 @@ const INSTALL_JAVA =
   'and put it on PATH or set JAVA_HOME. Only the sandbox and the demo need it.';
 
 /** Trades peak speed for a start that costs little CPU. */
-export const QUICK_START_FLAGS = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-XX:-UsePerfData'];
+export const QUICK_START_FLAGS = [
+  '-XX:TieredStopAtLevel=1',
+  '-XX:+UseSerialGC',
+  '-XX:-UsePerfData',
+  '-XX:MetaspaceSize=256m',
+];
 
 export const asset = (name: string) => fileURLToPath(new URL(`../../assets/sandbox/${name}`, import.meta.url));
 

@@ -33,13 +33,13 @@ export class Jvm {
     return this.#process.pid;
   }
 
-  /** Gives the launcher an order about one node, which `label` names, and waits until it is carried out. */
-  async order(line: string, label: string): Promise<void> {
+  /** Gives the launcher an order and waits until it is carried out. `label` names its subject in errors. */
+  async order(words: string[], label: string): Promise<void> {
     const id = String(this.#asked++);
     const { promise, resolve } = Promise.withResolvers<string>();
     const cancel = systemClock.after(ANSWER_WITHIN_MS, () => resolve(`failed to answer in time.${this.#logTail()}`));
     this.#waiting.set(id, resolve);
-    this.#process.stdin.write(`${id} ${line}\n`);
+    this.#process.stdin.write(`${[id, ...words].join('\t')}\n`);
     const answer = await Promise.race([promise, this.ended]);
     cancel();
     this.#waiting.delete(id);

@@ -56,12 +56,12 @@ export class SandboxNode {
     if (this.#jvm) return;
     const { clusterId, propertiesFile, label } = this.#home;
     this.#jvm = this.#home.jvm();
-    await this.#jvm.order(`start ${clusterId} ${propertiesFile}`, label);
+    await this.#jvm.order(['start', propertiesFile, clusterId], label);
   }
 
   /** A controlled shutdown, which hands over leadership first. Any node can do this. */
   async stop(): Promise<void> {
-    await this.#jvm?.order(`stop - ${this.#home.propertiesFile}`, this.#home.label);
+    await this.#jvm?.order(['stop', this.#home.propertiesFile], this.#home.label);
     if (this.#home.killable) await this.#jvm?.kill();
     this.#jvm = undefined;
   }

@@ -17,7 +17,7 @@ function listen(port: number): Promise<Server | undefined> {
 }
 
 /** Hands out ports that no other sandbox will. A block is ours for as long as we listen on its first port. */
-export class Ports {
+export class Ports implements Disposable {
   readonly #claims: Server[] = [];
   readonly #spare: number[] = [];
 
@@ -39,7 +39,7 @@ export class Ports {
     });
   }
 
-  release(): void {
+  [Symbol.dispose](): void {
     for (const claim of this.#claims.splice(0)) claim.close();
   }
 

@@ -1,4 +1,5 @@
 import { delimiter } from 'node:path';
+import { classArchive } from './archive.ts';
 import { kafkaJars, type Preparation } from './jars.ts';
 import { asset, compileJar, javaVersion } from './java.ts';
 
@@ -6,7 +7,7 @@ import { asset, compileJar, javaVersion } from './java.ts';
 export interface KafkaRuntime {
   version: string;
   classPath: string[];
-  flags: string[];
+  archive: string | undefined;
 }
 
 const LOG_FLAGS = ['defaultLogLevel=warn', 'showDateTime=true', 'dateTimeFormat=HH:mm:ss.SSS'].map(
@@ -17,11 +18,14 @@ const LOG_FLAGS = ['defaultLogLevel=warn', 'showDateTime=true', 'dateTimeFormat=
 export async function kafkaRuntime(asked?: string, preparation: Preparation = {}): Promise<KafkaRuntime> {
   await javaVersion();
   const { version, jars } = await kafkaJars(asked, preparation);
-  const launcher = await compileJar('launcher', [asset('Launcher.java')], jars, preparation.signal);
-  return { version, classPath: [...jars, launcher], flags: LOG_FLAGS };
+  const sources = ['Launcher.java', 'Rehearsal.java'].map(asset);
+  const classPath = [...jars, await compileJar('launcher', sources, jars, preparation.signal)];
+  const plain = javaArguments({ version, classPath, archive: undefined });
+  return { version, classPath, archive: await classArchive(version, plain, preparation) };
 }
 
-/** The arguments of `java` before the main class. */
-export function javaArguments({ classPath, flags }: KafkaRuntime, moreJars: string[] = []): string[] {
-  return [...flags, '-cp', [...classPath, ...moreJars].join(delimiter)];
+/** The arguments of `java` before the main class. Further jars go last, where they leave the archive valid. */
+export function javaArguments({ classPath, archive }: KafkaRuntime, moreJars: string[] = []): string[] {
+  const sharing = archive ? [`-XX:SharedArchiveFile=${archive}`] : [];
+  return [...LOG_FLAGS, ...sharing, '-cp', [...classPath, ...moreJars].join(delimiter)];
 }

@@ -7,7 +7,7 @@ import { checkClusters } from './limits.ts';
 import type { SandboxOptions } from './options.ts';
 import { Ports } from './ports.ts';
 import { javaArguments, type KafkaRuntime, kafkaRuntime } from './runtime.ts';
-import { Workspace } from './workspace.ts';
+import { unlessAborted, Workspace } from './workspace.ts';
 
 /** Starts real Apache Kafka clusters on loopback, and resolves when every broker serves. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
@@ -17,18 +17,12 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   options.signal?.throwIfAborted();
 
   const sandbox = new Sandbox(options, runtimes);
-  const abort = () => void sandbox.stop();
-  options.signal?.addEventListener('abort', abort);
   try {
-    await Promise.all(sandbox.clusters.map((cluster) => cluster.boot()));
-    options.signal?.throwIfAborted();
+    await unlessAborted(Promise.all(sandbox.clusters.map((cluster) => cluster.boot())), options.signal);
     return sandbox;
   } catch (error) {
     await sandbox.stop();
-    options.signal?.throwIfAborted();
     throw error;
-  } finally {
-    options.signal?.removeEventListener('abort', abort);
   }
 }
 
@@ -43,8 +37,7 @@ export class Sandbox implements AsyncDisposable {
 
   constructor(options: SandboxOptions, runtimes: KafkaRuntime[]) {
     this.clusters = options.clusters.map(
-      (cluster, index) =>
-        new SandboxCluster(cluster, this.#groundsFor(cluster.name, present(runtimes[index]), options)),
+      (cluster, index) => new SandboxCluster(cluster, this.#groundsFor(present(runtimes[index]), options)),
     );
   }
 
@@ -65,21 +58,20 @@ export class Sandbox implements AsyncDisposable {
 
   /** Ends every node and deletes all data. */
   stop(): Promise<void> {
-    return (this.#stopped ??= this.#workspace.close().finally(() => this.#ports.release()));
+    return (this.#stopped ??= this.#workspace[Symbol.asyncDispose]().finally(() => this.#ports[Symbol.dispose]()));
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.stop();
   }
 
-  #groundsFor(name: string, runtime: KafkaRuntime, { fullSpeed = false, jvmFlags = [] }: SandboxOptions): Grounds {
+  #groundsFor(runtime: KafkaRuntime, { fullSpeed = false, jvmFlags = [] }: SandboxOptions): Grounds {
     const { version } = runtime;
     const flags = [...(fullSpeed ? ['-XX:-UsePerfData'] : QUICK_START_FLAGS), ...javaArguments(runtime), ...jvmFlags];
     const ownJvm = (logFile: string) => new Jvm(this.#workspace, flags, logFile);
     const sharedLogFile = join(this.folder, `kafka-${version}.log`);
     const sharedJvm = () => this.#sharedJvms.get(version) ?? this.#share(version, ownJvm(sharedLogFile));
-    const folder = join(this.folder, 'clusters', name);
-    return { version, folder, fullSpeed, ports: this.#ports, sharedLogFile, sharedJvm, ownJvm };
+    return { version, workspace: this.#workspace, fullSpeed, ports: this.#ports, sharedLogFile, sharedJvm, ownJvm };
   }
 
   #share(version: string, jvm: Jvm): Jvm {

@@ -1,15 +1,15 @@
 import { type ChildProcess, type ChildProcessByStdio, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync, mkdtempSync, openSync } from 'node:fs';
+import { addAbortListener, once } from 'node:events';
+import { closeSync, mkdirSync, mkdtempSync, openSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { asset, jdkTool } from './java.ts';
 
 export type JavaProcess = ChildProcessByStdio<Writable, Readable, null>;
 
 /** A temporary folder and the JVMs that work in it. Both go away with this process, even after `kill -9`. */
-export class Workspace {
+export class Workspace implements AsyncDisposable {
   readonly folder = mkdtempSync(join(tmpdir(), 'kferry-sandbox-'));
   readonly #alive = new Set<ChildProcess>();
   // Detached, like the JVMs, so that a terminal's Ctrl-C reaches only their owner.
@@ -21,9 +21,15 @@ export class Workspace {
   readonly #swept = once(this.#janitor, 'exit');
   #closed = false;
 
+  write(path: string, text: string): void {
+    this.#checkOpen();
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  }
+
   /** Its standard error is appended to `logFile`. */
   java(args: string[], logFile: string): JavaProcess {
-    if (this.#closed) throw new Error('The sandbox has been stopped.');
+    this.#checkOpen();
     const log = openSync(logFile, 'a');
     const child = spawn(jdkTool('java'), [`-Djava.io.tmpdir=${this.folder}`, ...args], {
       stdio: ['pipe', 'pipe', log],
@@ -42,16 +48,28 @@ export class Workspace {
     return child;
   }
 
-  async close(): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.#alive].map(kill));
     this.#janitor.stdin.end();
     await this.#swept;
   }
 
+  /** A start that was given up may still be on its way, and must leave nothing behind the janitor. */
+  #checkOpen(): void {
+    if (this.#closed) throw new Error('The sandbox has been stopped.');
+  }
+
   #tellJanitor(): void {
     this.#janitor.stdin.write(`${JSON.stringify([...this.#alive].map((child) => child.pid))}\n`);
   }
+}
+
+/** Stops waiting for work in a workspace when the signal aborts. Disposing of the workspace then ends the work. */
+export async function unlessAborted(work: Promise<unknown>, signal = new AbortController().signal): Promise<void> {
+  const aborted = Promise.withResolvers<never>();
+  using _listener = addAbortListener(signal, () => aborted.reject(signal.reason));
+  await Promise.race([work, aborted.promise]);
 }
 
 export async function kill(child: ChildProcess): Promise<void> {

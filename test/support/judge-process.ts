@@ -71,6 +71,6 @@ export class JudgeProcess implements AsyncDisposable {
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return this.#workspace.close();
+    return this.#workspace[Symbol.asyncDispose]();
   }
 }
