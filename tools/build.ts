@@ -1,5 +1,36 @@
 import { execSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
+import { build, type Plugin } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
+
+/** The library does not declare itself free of side effects, so without this nothing of it could be left out. */
+const onlyWhatIsUsed: Plugin = {
+  name: 'only-what-is-used',
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (pluginData || kind === 'entry-point') return undefined;
+      const resolved = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
+      return resolved.errors.length > 0 ? undefined : { ...resolved, sideEffects: false };
+    });
+    // The codecs take only a hex dump for debugging from this module, which sets up a schema validator as it loads.
+    bundler.onLoad({ filter: /kafka[\\/]dist[\\/]utils\.js$/ }, () => ({
+      contents: 'export const humanize = String;',
+    }));
+  },
+};
+
+// Importing the whole client library takes a third of a second and 50 MB, and kferry uses a few of its codecs.
+await build({
+  entryPoints: ['src/kafka/library.ts'],
+  outfile: 'dist/kafka/library.js',
+  allowOverwrite: true,
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  plugins: [onlyWhatIsUsed],
+  banner: {
+    js: '// Holds parts of @platformatic/kafka, by Platformatic Inc. and its contributors, under the Apache License 2.0.',
+  },
+});

@@ -1,6 +1,12 @@
 import type { Frame } from '../kafka/frames.ts';
 import type { Clock } from '../model/clock.ts';
-import type { Load } from './outbox.ts';
+
+/** Bytes in memory that count against the budget until all of their holders have released them. */
+export interface Load {
+  /** Adds a holder. */
+  retain(): Load;
+  release(): void;
+}
 
 /** What one flow may take from its source: bytes held in memory, and bytes a second. */
 export class FetchBudget {
@@ -36,21 +42,29 @@ export class FetchBudget {
     return Math.max(0, this.#paidUntilMs - this.#clock.nowMs());
   }
 
-  /** Charges a response to the budget. The caller holds the load once, and releases it. */
-  charge(frame: Pick<Frame, 'release'>, sizeBytes: number, requestedAtMs: number): Load {
+  /** Charges a response to the bandwidth cap. */
+  fetched(sizeBytes: number, requestedAtMs: number): void {
     this.fetchedBytes += sizeBytes;
-    this.#heldBytes += sizeBytes;
     this.#paidUntilMs = Math.max(this.#paidUntilMs, requestedAtMs) + (1000 * sizeBytes) / this.bytesPerSecond;
+  }
+
+  /** The caller is the first holder. */
+  hold(frames: readonly Pick<Frame, 'release'>[], sizeBytes: number): Load {
+    this.#heldBytes += sizeBytes;
     let holders = 1;
-    return {
-      retain: () => void holders++,
+    const load: Load = {
+      retain: () => {
+        holders++;
+        return load;
+      },
       release: () => {
         if (--holders > 0) return;
-        frame.release();
+        for (const frame of frames) frame.release();
         this.#heldBytes -= sizeBytes;
         for (const freed of this.#waiting) freed();
         this.#waiting.clear();
       },
     };
+    return load;
   }
 }

@@ -11,11 +11,11 @@ export interface ChoreContext {
   target: Cluster;
   journal: string;
   log: Log;
-  links(): readonly Link[];
+  links: () => readonly Link[];
   /** Check it just before each write to a cluster. */
-  hasLease(): boolean;
+  hasLease: () => boolean;
   /** Stores an entry in shard 0 of the journal, where any machine can read it. */
-  put(key: string, value: unknown): void;
+  put: (key: string, value: unknown) => void;
 }
 
 /** Work that a flow needs done once, however many workers it has. The owner of shard 0 does it. */

@@ -1,6 +1,7 @@
 import type { Cluster } from '../kafka/cluster.ts';
 import type { Clock } from '../model/clock.ts';
 import type { Log } from '../model/log.ts';
+import type { FetchBudget } from './budget.ts';
 import type { Faults } from './faults.ts';
 import type { Fetcher } from './fetcher.ts';
 import type { Sender } from './sender.ts';
@@ -20,6 +21,7 @@ export interface FlowContext {
   clock: Clock;
   log: Log;
   faults: Faults;
+  budget: FetchBudget;
   fetcher: Fetcher;
   sender: Sender;
   /** The target is sure to keep producer state for a record up to this old. */
@@ -27,6 +29,6 @@ export interface FlowContext {
   /** The flags that pick this flow on a command line. */
   selector: string;
   /** Resolves when the links are as new as this call. */
-  refreshLinks(): Promise<void>;
+  refreshLinks: () => Promise<void>;
   tallyOf(topic: string): Tally;
 }

@@ -49,7 +49,7 @@ export class PartitionCopy implements Passenger {
   readonly #tally: Tally;
   #leader: Leader | undefined;
   /** The train that is out, and what to do when it is back. */
-  #train: { channel: Channel; length: number; then?: () => void } | undefined;
+  #train: { channel: Channel; length: number; whenBack?: () => void } | undefined;
   #acknowledged: (NonNullable<Boarding['acknowledged']> & { channel: Channel }) | undefined;
   /** Until then a request with our sequences may still land, so only recent batches, which the broker can match, may go. */
   #quietAtMs: number;
@@ -67,7 +67,7 @@ export class PartitionCopy implements Passenger {
     this.#keeper = keeper;
     ({ link: this.link, partition: this.partition, cursor: this.cursor } = start);
     this.#tally = flow.tallyOf(this.link.source.name);
-    this.intake = new Intake(this, start.completeAtMs);
+    this.intake = new Intake(this, flow.budget, start.completeAtMs);
     this.#quietAtMs = this.cursor.pending.length > 0 ? keeper.claim.settledAtMs : 0;
     this.#resync();
   }
@@ -145,7 +145,7 @@ export class PartitionCopy implements Passenger {
       if (refused) this.#refused(refused, train.length);
       else this.#confirm(answers, train.channel);
     }
-    train.then?.();
+    train.whenBack?.();
     this.advance();
   }
 
@@ -223,7 +223,7 @@ export class PartitionCopy implements Passenger {
       this.#acknowledged = undefined;
       then();
     };
-    if (this.#train) this.#train.then = finish;
+    if (this.#train) this.#train.whenBack = finish;
     else finish();
   }
 

@@ -133,7 +133,8 @@ export class FetchLane {
   /** Returns the size of the records. */
   #deliver({ partitions, frame }: FetchResponse, sentAtMs: number): number {
     const sizeBytes = partitions.reduce((sum, { records }) => sum + records.length, 0);
-    const load = this.#context.budget.charge(frame, sizeBytes, sentAtMs);
+    const load = this.#context.budget.hold([frame], sizeBytes);
+    this.#context.budget.fetched(sizeBytes, sentAtMs);
     try {
       for (const fetched of partitions) {
         const intake = this.#byPartition.get(fetched.topicId + fetched.partition);

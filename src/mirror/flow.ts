@@ -43,7 +43,6 @@ export interface FlowOptions {
 export class FlowRunner {
   readonly #context: FlowContext;
   readonly #selection: Selection;
-  readonly #budget: FetchBudget;
   readonly #crew: Crew;
   readonly #chores: Chore[];
   readonly #options: FlowOptions;
@@ -81,10 +80,16 @@ export class FlowRunner {
     });
     this.#options = options;
     this.#selection = new Selection(log);
-    this.#budget = new FetchBudget(clock, options.memoryBytes, flow.mirror.bandwidthBytesPerSecond);
+    const budget = new FetchBudget(clock, options.memoryBytes, flow.mirror.bandwidthBytesPerSecond);
     this.#context = {
-      ...{ source, target, clock, log, faults, refreshLinks },
-      fetcher: new Fetcher(source, this.#budget, tuning.lanes, faults, signal),
+      source,
+      target,
+      clock,
+      log,
+      faults,
+      refreshLinks,
+      budget,
+      fetcher: new Fetcher(source, budget, tuning.lanes, faults, signal),
       sender: new Sender(target),
       recentMs: tuning.recentMs,
       selector: selectorOf(flow),
@@ -134,17 +139,19 @@ export class FlowRunner {
     const lasting = this.#context.faults.review();
     const fault = lasting && messageOf(lasting.error);
     const survey: Survey = { topics: new Map(), stopped: [...this.#selection.report.blocked] };
-    const capped = this.#budget.delayMs() > 0;
+    const capped = this.#context.budget.delayMs() > 0;
     for (const [number, shard] of shards) {
       notes.set(number, { ...surveyShard(this.#context, shard.copies.values(), survey, capped), fault });
       void shard.flush();
     }
-    this.#budget.share = (assigned?.size || SHARDS) / SHARDS;
+    this.#context.budget.share = (assigned?.size || SHARDS) / SHARDS;
     return {
-      ...{ mirror: flow.mirror.name, source: flow.source.name, target: flow.target.name },
+      mirror: flow.mirror.name,
+      source: flow.source.name,
+      target: flow.target.name,
       state: assigned ? 'running' : 'starting',
       shards: shards.size,
-      fetchedBytes: this.#budget.fetchedBytes,
+      fetchedBytes: this.#context.budget.fetchedBytes,
       sentBytes: this.#context.sender.sentBytes,
       topics: [...survey.topics.values()],
       stopped: survey.stopped,

@@ -1,14 +1,18 @@
 import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError } from '../kafka/errors.ts';
 import type { FetchedPartition } from '../kafka/fetch.ts';
+import { Frame } from '../kafka/frames.ts';
 import { leaderOf } from '../kafka/leaders.ts';
 import { offsetAt } from '../kafka/offsets.ts';
+import { present } from '../model/errors.ts';
 import { type SourceOffset, sourceOffset } from '../model/offsets.ts';
 import type { Link } from '../routes/link.ts';
+import type { FetchBudget, Load } from './budget.ts';
 import { type Cursor, firstUnconfirmed, promise } from './cursor.ts';
 import { Lag } from './lag.ts';
-import type { Load, Outbox } from './outbox.ts';
+import type { Outbox } from './outbox.ts';
 import { pack } from './pack.ts';
+import type { Parcel } from './parcel.ts';
 import type { Stop } from './stop.ts';
 
 /** Enough for the next train to be ready when this one arrives. */
@@ -22,6 +26,12 @@ const CORRUPT_MESSAGE = 2;
 
 /** What ends a partition's intake. It is acted on once everything before it is in the target. */
 export type Hindrance = Stop | { reason: 'promise-broken' } | { reason: 'out-of-range' };
+
+/** A response that is not all packed yet. */
+interface Rest {
+  fetched: FetchedPartition;
+  load: Load;
+}
 
 interface Owner {
   readonly link: Link;
@@ -39,11 +49,12 @@ export class Intake {
   fetchAt = sourceOffset(0);
   hindrance: Hindrance | undefined;
   readonly #owner: Owner;
+  readonly #budget: FetchBudget;
   #open = false;
-  /** A response that is not all packed yet. */
-  #rest: { fetched: FetchedPartition; load: Load } | undefined;
+  #rest: Rest | undefined;
 
-  constructor(owner: Owner, completeAtMs: number) {
+  constructor(owner: Owner, budget: FetchBudget, completeAtMs: number) {
+    this.#budget = budget;
     this.#owner = owner;
     this.lag = new Lag(completeAtMs);
   }
@@ -85,8 +96,7 @@ export class Intake {
     }
     this.lag.heard(fetched, heardAtMs);
     if (fetched.records.length === 0) return this.#owner.cursor.stop && this.#owner.packed(0);
-    load.retain();
-    this.#rest = { fetched, load };
+    this.#rest = { fetched, load: load.retain() };
     this.packMore();
   }
 
@@ -94,11 +104,14 @@ export class Intake {
   packMore(): void {
     const { cursor, outbox, link } = this.#owner;
     if (!this.#rest || !this.#hasRoom()) return;
-    const { fetched, load } = this.#rest;
+    const { fetched } = this.#rest;
     const from = this.fetchAt;
     const promised =
       from < cursor.next ? { spans: cursor.pending, end: cursor.next, leaderEpoch: cursor.sourceEpoch } : undefined;
+    const frames: Frame[] = [];
+    const allocate = (sizeBytes: number) => present(frames[frames.push(new Frame(sizeBytes, true)) - 1]).bytes;
     const packed = pack({
+      allocate,
       records: fetched.records,
       aborted: fetched.aborted,
       from,
@@ -107,7 +120,7 @@ export class Intake {
       link,
     });
     promise(cursor, packed.spans, packed.next, packed.leaderEpoch);
-    if (packed.parcels.length > 0) outbox.add(packed.parcels, load);
+    if (packed.parcels.length > 0) outbox.add(packed.parcels, this.#loadsOf(packed.parcels, frames, this.#rest));
     this.fetchAt = packed.next;
     this.hindrance = packed.obstacle as Hindrance | undefined;
     if (!packed.hasMore) this.#dropRest();
@@ -121,6 +134,14 @@ export class Intake {
     if (start > this.fetchAt)
       return { reason: 'retention', offset: this.fetchAt, end: sourceOffset(start), detail: '' };
     return end < this.fetchAt ? this.#truncatedAt(sourceOffset(end)) : undefined;
+  }
+
+  /** The response is kept only if a batch passes through in it. */
+  #loadsOf(parcels: readonly Parcel[], frames: readonly Frame[], { fetched, load }: Rest): Load[] {
+    const made = parcels.filter(({ bytes }) => bytes.buffer !== fetched.records.buffer);
+    const madeBytes = made.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    const loads = made.length > 0 ? [this.#budget.hold(frames, madeBytes)] : [];
+    return made.length < parcels.length ? [...loads, load.retain()] : loads;
   }
 
   #hindranceOf({ errorCode, divergesAt }: FetchedPartition): Hindrance {

@@ -1,10 +1,5 @@
+import type { Load } from './budget.ts';
 import type { Parcel } from './parcel.ts';
-
-/** A fetched response, kept until no parcel points into it. */
-export interface Load {
-  retain(): void;
-  release(): void;
-}
 
 /** One partition's parcels, from the fetch until the target confirms them. They hold the first pending records, in order. */
 export class Outbox {
@@ -21,14 +16,14 @@ export class Outbox {
     return this.#durable - this.#removed;
   }
 
-  add(parcels: readonly Parcel[], load: Load): void {
+  /** The outbox releases the loads, which hold the parcels' bytes, when the parcels have left it. */
+  add(parcels: readonly Parcel[], loads: readonly Load[]): void {
     for (const parcel of parcels) {
       this.parcels.push(parcel);
       this.#added += parcel.count;
       this.sizeBytes += parcel.bytes.length;
     }
-    load.retain();
-    this.#loads.push({ through: this.#added, load });
+    for (const load of loads) this.#loads.push({ through: this.#added, load });
   }
 
   /** Call it when the cursor is taken for a journal write, and what it returns when that write is acknowledged. */

@@ -73,7 +73,7 @@ export class Sender {
     const riders = new Map<string, Rider>();
     const shareBytes = Math.max(LEAST_SHARE_BYTES, TRAIN_BYTES / waiting.size);
     let sizeBytes = 0;
-    for (const [passenger, leader] of [...waiting]) {
+    for (const [passenger, leader] of waiting) {
       const key = `${leader.topic.name}/${leader.partition}`;
       if (sizeBytes >= TRAIN_BYTES) break;
       // Two source topics can share a target, and a request may name a partition only once.
