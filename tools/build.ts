@@ -9,15 +9,16 @@ execSync('tsc', { stdio: 'inherit' });
 const onlyWhatIsUsed: Plugin = {
   name: 'only-what-is-used',
   setup(bundler) {
+    // The writer takes only a hex dump for debugging from this module, which sets up a schema validator as it loads.
+    bundler.onResolve({ filter: /\/utils\.js$/ }, ({ importer }) =>
+      importer.endsWith('writer.js') ? { path: 'utils', namespace: 'stub' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'stub' }, () => ({ contents: 'export const humanize = String;' }));
     bundler.onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
       if (pluginData || kind === 'entry-point') return undefined;
       const resolved = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
       return resolved.errors.length > 0 ? undefined : { ...resolved, sideEffects: false };
     });
-    // The codecs take only a hex dump for debugging from this module, which sets up a schema validator as it loads.
-    bundler.onLoad({ filter: /kafka[\\/]dist[\\/]utils\.js$/ }, () => ({
-      contents: 'export const humanize = String;',
-    }));
   },
 };
 
