@@ -4,6 +4,7 @@ export {
   createPartitionsV3,
   createTopicsV7,
   deleteTopicsV6,
+  describeClusterV1,
   describeConfigsV4,
   describeProducersV0,
   findCoordinatorV4,
