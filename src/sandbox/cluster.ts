@@ -1,13 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { escapeKey, escapeValue } from 'properties-file/escape';
 import { present } from '../model/errors.ts';
 import type { Jvm } from './jvm.ts';
 import { SandboxNode } from './node.ts';
 import type { ClusterOptions, ListenerOptions } from './options.ts';
 import { LOOPBACK, type Ports } from './ports.ts';
 import { untilAcquainted } from './readiness.ts';
-import { type Listener, type NodePlan, nodeSettings, rackOf } from './settings.ts';
+import { type Listener, type NodePlan, nodeSettings, propertiesText, rackOf } from './settings.ts';
 import type { Workspace } from './workspace.ts';
 
 const FIRST_CONTROLLER_ID = 1001;
@@ -84,10 +83,8 @@ export class SandboxCluster {
     const grounds = this.#grounds;
     const folder = join(grounds.workspace.folder, 'clusters', this.name, `node-${id}`);
     const plan = await this.#plan(id, rack, folder);
-    const settings = Object.entries(nodeSettings(plan, this.#options, grounds.fullSpeed));
-    const lines = settings.map(([key, value]) => `${escapeKey(key, true)}=${escapeValue(String(value), true)}\n`);
     const propertiesFile = join(folder, 'server.properties');
-    grounds.workspace.write(propertiesFile, lines.join(''));
+    grounds.workspace.write(propertiesFile, propertiesText(nodeSettings(plan, this.#options, grounds.fullSpeed)));
 
     const { killable: wanted = false } = this.#options;
     const killable = Array.isArray(wanted) ? wanted.includes(id) : wanted && plan.roles.includes('broker');

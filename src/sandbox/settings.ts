@@ -1,3 +1,4 @@
+import { escapeKey, escapeValue } from 'properties-file/escape';
 import type { ClusterOptions, Properties } from './options.ts';
 import { LOOPBACK } from './ports.ts';
 
@@ -43,6 +44,12 @@ const FEW_THREADS: Properties = {
   'num.recovery.threads.per.data.dir': 1,
   'group.coordinator.threads': 1,
 };
+
+/** As Java reads a .properties file. */
+export function propertiesText(properties: Properties): string {
+  const settings = Object.entries(properties);
+  return settings.map(([key, value]) => `${escapeKey(key, true)}=${escapeValue(String(value), true)}\n`).join('');
+}
 
 export function rackOf(brokerId: number, racks: ClusterOptions['racks']): string | undefined {
   if (!racks) return undefined;

@@ -31,7 +31,7 @@ export class Workspace implements AsyncDisposable {
   java(args: string[], logFile: string): JavaProcess {
     this.#checkOpen();
     const log = openSync(logFile, 'a');
-    const child = spawn(jdkTool('java'), [`-Djava.io.tmpdir=${this.folder}`, ...args], {
+    const child = spawn(jdkTool('java'), [`-Djava.io.tmpdir=${this.folder}`, '-XX:+DisplayVMOutputToStderr', ...args], {
       stdio: ['pipe', 'pipe', log],
       cwd: this.folder,
       detached: true,

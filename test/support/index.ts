@@ -9,6 +9,7 @@ export * from './command.ts';
 export * from './eventually.ts';
 export * from './judge.ts';
 export type * from './judge-types.ts';
+export * from './mirror-maker.ts';
 export * from './paths.ts';
 export * from './proxy.ts';
 export * from './tools.ts';

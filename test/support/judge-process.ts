@@ -29,7 +29,7 @@ export class JudgeProcess implements AsyncDisposable {
     const runtime = await kafkaRuntime(DEFAULT_VERSION);
     const sources = readdirSync(SOURCES).map((name) => join(SOURCES, name));
     const jar = await compileJar('judge', sources, runtime.classPath);
-    const flags = [...(fullSpeed ? ['-XX:+UseSerialGC', '-XX:-UsePerfData'] : QUICK_START_FLAGS), ...jvmFlags];
+    const flags = [...(fullSpeed ? ['-XX:-UsePerfData'] : QUICK_START_FLAGS), ...jvmFlags];
     return new JudgeProcess([...flags, ...javaArguments(runtime, [jar])], [...runtime.classPath, jar]);
   }
 

@@ -65,10 +65,12 @@ export interface NumberedOptions extends ProducerOptions {
   perSecond?: number;
   /** Taken in turn. Default all. */
   partitions?: number[];
-  /** How many records in a row go to one partition. Default 1. */
-  run?: number;
+  /** Flushes after each of these counts in turn, which with a long linger sets the batches' sizes. */
+  flushAfter?: number[];
   /** Record n has the key `k${n % keys}`. Default: null keys. */
   keys?: number;
+  /** Gives each record its own key, but for every nth of a partition, whose key the next one repeats. */
+  supersedeEvery?: number;
   /** How far in the past the timestamps lie. */
   ageMs?: number;
   /** Writes in transactions of this many records. */

@@ -20,9 +20,7 @@ public final class Numbered {
 
   private final Call call;
   private final long first;
-  private final int valueBytes;
-  private final byte[][] bodies;
-  private final Random random;
+  private final Values values;
   private final Queue<Long> failed = new ConcurrentLinkedQueue<>();
   private final List<Long> aborted = new ArrayList<>();
   private final AtomicLong acked = new AtomicLong();
@@ -33,10 +31,7 @@ public final class Numbered {
   private Numbered(Call call) {
     this.call = call;
     first = call.get("first").asLong(0);
-    valueBytes = call.get("valueBytes").asInt(100);
-    // Enough that no body repeats within a codec's window.
-    bodies = new byte[Math.max(1, (8 << 20) / Math.max(100, valueBytes)) | 1][];
-    random = new Random(first);
+    values = new Values(call.get("valueBytes").asInt(100), first);
   }
 
   public static Object start(Call call) {
@@ -72,7 +67,9 @@ public final class Numbered {
     long count = call.get("count").asLong(Long.MAX_VALUE);
     int perTransaction = call.get("perTransaction").asInt(0);
     double perSecond = call.get("perSecond").asDouble(Double.POSITIVE_INFINITY);
+    var flushAfter = new ArrayDeque<>(Call.list(call.get("flushAfter"), JsonNode::asInt));
     long sent = 0;
+    long flushed = 0;
     try (var producer = call.producer(perTransaction > 0 ? Map.of("transactional.id", UUID.randomUUID().toString()) : Map.of())) {
       if (perTransaction > 0) producer.initTransactions();
       for (long began = System.nanoTime(); sent < count && !stopping; ) {
@@ -81,6 +78,11 @@ public final class Numbered {
         if (perTransaction > 0) transact(producer, partitions, sent, size, sent / perTransaction);
         else send(producer, partitions, sent, acked);
         sent += size;
+        if (!flushAfter.isEmpty() && sent - flushed >= flushAfter.peek()) {
+          producer.flush();
+          flushed = sent;
+          flushAfter.add(flushAfter.remove());
+        }
       }
     }
     return Call.object("first", first, "sent", sent, "failed", new TreeSet<>(failed), "aborted", aborted, "firstError", firstError);
@@ -104,38 +106,58 @@ public final class Numbered {
 
   private void send(Producer<byte[], byte[]> producer, List<Integer> partitions, long index, AtomicLong written) {
     long number = first + index;
-    int partition = partitions.get((int) (index / call.get("run").asInt(1) % partitions.size()));
-    long keys = call.get("keys").asLong(0);
-    byte[] key = keys == 0 ? null : ("k" + number % keys).getBytes(US_ASCII);
+    int partition = partitions.get((int) (index % partitions.size()));
+    String name = keyOf(index, partitions.size());
+    byte[] key = name == null ? null : name.getBytes(US_ASCII);
     Long timestamp = call.get("ageMs").isNumber() ? System.currentTimeMillis() - call.get("ageMs").asLong() : null;
-    producer.send(new ProducerRecord<>(call.text("topic"), partition, timestamp, key, value(number)), (done, error) -> {
+    producer.send(new ProducerRecord<>(call.text("topic"), partition, timestamp, key, values.of(number)), (done, error) -> {
       if (error == null) written.incrementAndGet();
       else if (failed.add(number) && firstError == null) firstError = error.toString();
     });
   }
 
-  private byte[] value(long number) {
-    int slot = (int) (number % bodies.length);
-    if (bodies[slot] == null) bodies[slot] = body();
-    byte[] head = ("{\"n\":" + number + ",\"text\":\"").getBytes(US_ASCII);
-    byte[] value = Arrays.copyOf(head, Math.max(valueBytes, head.length + 2));
-    System.arraycopy(bodies[slot], 0, value, head.length, value.length - head.length - 2);
-    value[value.length - 2] = '"';
-    value[value.length - 1] = '}';
-    return value;
+  private String keyOf(long index, int partitions) {
+    int supersedeEvery = call.get("supersedeEvery").asInt(0);
+    if (supersedeEvery > 0) return "k" + (first + index + (index / partitions % supersedeEvery == 0 ? partitions : 0));
+    return call.get("keys").isNumber() ? "k" + (first + index) % call.get("keys").asLong() : null;
   }
 
-  private byte[] body() {
-    var text = new StringBuilder();
-    for (int field = 0; text.length() < valueBytes; field++) {
-      text.append(FIELDS[field % FIELDS.length]).append('=');
-      switch (field % 3) {
-        case 0 -> text.append(Integer.toHexString(random.nextInt()));
-        case 1 -> text.append(random.nextInt(10_000));
-        default -> text.append(WORDS[random.nextInt(WORDS.length)]);
-      }
-      text.append(", ");
+  /** Makes values of one size. */
+  public static final class Values {
+    private final int size;
+    private final byte[][] bodies;
+    private final Random random;
+
+    public Values(int size, long seed) {
+      this.size = size;
+      // Enough that no body repeats within a codec's window.
+      bodies = new byte[(8 << 20) / Math.max(100, size) | 1][];
+      random = new Random(seed);
     }
-    return text.toString().getBytes(US_ASCII);
+
+    public byte[] of(long number) {
+      int slot = (int) (number % bodies.length);
+      if (bodies[slot] == null) bodies[slot] = body();
+      byte[] head = ("{\"n\":" + number + ",\"text\":\"").getBytes(US_ASCII);
+      byte[] value = Arrays.copyOf(head, Math.max(size, head.length + 2));
+      System.arraycopy(bodies[slot], 0, value, head.length, value.length - head.length - 2);
+      value[value.length - 2] = '"';
+      value[value.length - 1] = '}';
+      return value;
+    }
+
+    private byte[] body() {
+      var text = new StringBuilder();
+      for (int field = 0; text.length() < size; field++) {
+        text.append(FIELDS[field % FIELDS.length]).append('=');
+        switch (field % 3) {
+          case 0 -> text.append(Integer.toHexString(random.nextInt()));
+          case 1 -> text.append(random.nextInt(10_000));
+          default -> text.append(WORDS[random.nextInt(WORDS.length)]);
+        }
+        text.append(", ");
+      }
+      return text.toString().getBytes(US_ASCII);
+    }
   }
 }
