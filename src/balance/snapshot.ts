@@ -91,6 +91,13 @@ export function withAllBrokers(snapshot: Snapshot, state: BrokerState): Snapshot
   return { ...snapshot, brokers: [...brokers.values()].sort((a, b) => a.id - b.id) };
 }
 
+/** Gives brokers and controllers these racks in place of their own. */
+export function withRacks(snapshot: Snapshot, racks: { id: number; rack: string }[] = []): Snapshot {
+  const rackOf = new Map(racks.map(({ id, rack }) => [id, rack]));
+  const placed = <Node extends Controller>(node: Node) => ({ ...node, rack: rackOf.get(node.id) ?? node.rack });
+  return { ...snapshot, brokers: snapshot.brokers.map(placed), controllers: snapshot.controllers?.map(placed) };
+}
+
 export function minIsrByTopic({ topics = [] }: Snapshot): Map<string, number | undefined> {
   return new Map(topics.map(({ name, minIsr }) => [name, minIsr]));
 }

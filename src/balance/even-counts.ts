@@ -1,0 +1,89 @@
+/**
+ * Evens replica counts with the fewest copies. A sweep of direct moves nearly always reaches the floor, which proves it
+ * best. Where racks or replica sets stop it, minimum-cost flow finishes the job through chains of brokers.
+ */
+import { type Band, outside } from './band.ts';
+import { sweepCounts } from './count-sweep.ts';
+import { minimise, type Network } from './flow.ts';
+import type { Layout } from './layout.ts';
+import { keepsSpread } from './racks.ts';
+import type { Rules } from './rules.ts';
+
+/** Evenness outranks any number of copies on one route. */
+const UNEVEN = 1e6;
+
+export function evenCounts(layout: Layout, rules: Rules, band: Band, floor: number): void {
+  const { topicCount, fleet, count } = layout;
+  const slots = layout.freeSlots(layout.scrambled);
+  const evensItsTopic = (slot: number, to: number) => {
+    const [topic, from] = [layout.topicOfSlot(slot), layout.broker[slot]!];
+    return (
+      topicCount.get(topic, from) > rules.evenShare(topic, from) &&
+      topicCount.get(topic, to) < rules.evenShare(topic, to)
+    );
+  };
+  sweepCounts(layout, band, slots, [
+    (slot, to) => evensItsTopic(slot, to) && rules.allows(slot, to),
+    (slot, to) => rules.allows(slot, to),
+  ]);
+  const isEven = fleet.open.every((broker) => outside(band, broker, count[broker]!) === 0);
+  if (!isEven || layout.copiedReplicas > floor) minimise(replicaNetwork(layout, rules, band, slots));
+}
+
+function replicaNetwork(layout: Layout, rules: Rules, band: Band, slots: Int32Array): Network {
+  const { fleet, count } = layout;
+  const slotsOn = fleet.brokers.map(() => new Set<number>());
+  for (const slot of slots) slotsOn[layout.broker[slot]!]!.add(slot);
+  const relist = (slot: number, from: number, to: number) => {
+    slotsOn[from]!.delete(slot);
+    slotsOn[to]!.add(slot);
+  };
+  return {
+    size: fleet.size,
+    nodes: fleet.open,
+    strain: (broker, change) =>
+      UNEVEN * (outside(band, broker, count[broker]! + change) ** 2 - outside(band, broker, count[broker]!) ** 2),
+    costsFrom: (broker) => cheapestCopies(layout, rules, broker, [...slotsOn[broker]!]),
+    hand(from, to, cost) {
+      for (const slot of slotsOn[from]!) {
+        if (layout.copiesAdded(slot, to) > cost || !rules.allows(slot, to)) continue;
+        const undo = layout.tryMove(slot, to);
+        relist(slot, from, to);
+        return () => {
+          undo();
+          relist(slot, to, from);
+        };
+      }
+      return undefined;
+    },
+  };
+}
+
+/** Going back to a broker that the partition left saves a copy, and a slot that is a copy already moves on for nothing. */
+function cheapestCopies(layout: Layout, rules: Rules, from: number, slots: number[]): Float64Array {
+  const { fleet } = layout;
+  const costs = new Float64Array(fleet.size).fill(Infinity);
+  const offer = (slot: number, to: number) => {
+    const cost = layout.copiesAdded(slot, to);
+    if (cost < costs[to]! && rules.allows(slot, to)) costs[to] = cost;
+    return costs[to]! <= cost;
+  };
+  for (const slot of slots) {
+    const p = layout.partitionOf[slot]!;
+    if (!layout.hasMoved(p)) continue;
+    for (const sibling of layout.slotsOf(p))
+      if (fleet.isOpen[layout.origin[sibling]!]) offer(slot, layout.origin[sibling]!);
+  }
+  for (const copies of [true, false]) {
+    const usualCost = copies ? 0 : 1;
+    const candidates = slots.filter((slot) => layout.isCopy(slot) === copies);
+    fleet.openInRack.forEach((brokers, rack) => {
+      let unreached = brokers.filter((to) => to !== from && costs[to]! > usualCost);
+      for (const slot of candidates) {
+        if (unreached.length === 0) break;
+        if (keepsSpread(layout, slot, rack)) unreached = unreached.filter((to) => !offer(slot, to));
+      }
+    });
+  }
+  return costs;
+}

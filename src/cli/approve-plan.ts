@@ -1,0 +1,68 @@
+/** Every change shows its plan and asks. `--yes` skips the question; `--dry-run` and `--save` stop before it. */
+import { writeFile } from 'node:fs/promises';
+import type { Command, OptionValues } from '@commander-js/extra-typings';
+import { DEFAULT_THROTTLE } from '../balance/duration.ts';
+import { formatByLine } from '../balance/file-fields.ts';
+import { outcomeOf } from '../balance/outcome.ts';
+import { isEmptyPlan, type Plan } from '../balance/plan.ts';
+import { formatPlan, planToJson } from '../balance/plan-file.ts';
+import type { Snapshot } from '../balance/snapshot.ts';
+import { KferryError, messageOf, refusal } from '../model/errors.ts';
+import { type Cli, outputOption } from './command.ts';
+import { showPlan } from './planning/plan-view.ts';
+import type { RunFlags } from './run-flags.ts';
+
+export interface ApprovalFlags extends Pick<RunFlags, 'throttle' | 'output'> {
+  yes?: boolean;
+  dryRun?: boolean;
+  save?: string;
+}
+
+export function withApprovalFlags<A extends unknown[], O extends OptionValues, G extends OptionValues>(
+  command: Command<A, O, G>,
+) {
+  return command
+    .option('-y, --yes', 'run the plan without asking')
+    .option('--dry-run', 'show the plan and stop')
+    .option('--save <file>', 'write the plan to this file and stop')
+    .addOption(outputOption());
+}
+
+/**
+ * True when the plan is to run. False when it is empty, or was only to be shown or saved. A "no" is a refusal, so that
+ * `kferry drain 3 && stop-broker` never stops a full broker.
+ */
+export async function approvePlan(cli: Cli, snapshot: Snapshot, plan: Plan, flags: ApprovalFlags): Promise<boolean> {
+  const { terminal } = cli;
+  const rate = flags.throttle === 'off' ? undefined : (flags.throttle ?? DEFAULT_THROTTLE);
+  const outcome = outcomeOf(snapshot, plan, rate);
+  if (flags.save !== undefined) await save(plan, flags.save);
+  if (flags.output === 'json') {
+    const { brokers, hasSizes, expectedMs, ...totals } = outcome;
+    const summary = { ...totals, expectedMs: rate && hasSizes ? Math.round(expectedMs) : undefined, throttle: rate };
+    terminal.print(formatByLine({ ...planToJson(plan), summary, loads: brokers }));
+  } else {
+    await showPlan(terminal, plan, outcome, rate);
+  }
+  if (flags.save !== undefined)
+    terminal.note(`Saved to ${flags.save}. Nothing was changed; "kferry apply ${flags.save}" runs it.`);
+  if (flags.save !== undefined || flags.dryRun || isEmptyPlan(plan)) return false;
+  if (flags.yes || (terminal.interactive && (await terminal.confirm('Run this plan?', cli.signal)))) return true;
+  cli.signal.throwIfAborted();
+  throw refusal({
+    code: 'NOT_APPROVED',
+    message: terminal.interactive
+      ? 'The plan was not approved, so nothing was changed.'
+      : 'There is no terminal to ask on, so nothing was changed.',
+    remedy: 'Add --yes to run the plan, --save FILE to keep it, or --dry-run only to see it.',
+  });
+}
+
+async function save(plan: Plan, path: string): Promise<void> {
+  try {
+    await writeFile(path, formatPlan(plan));
+  } catch (cause) {
+    const message = `Cannot write the plan to ${path}: ${messageOf(cause)}.`;
+    throw new KferryError({ code: 'FILE_UNWRITABLE', message, remedy: 'Check the folder and its permissions.', cause });
+  }
+}

@@ -1,0 +1,25 @@
+import { InvalidArgumentError } from '@commander-js/extra-typings';
+
+export function parseWholeNumber(text: string): number {
+  if (/^\d{1,10}$/.test(text.trim()) && Number(text) < 2 ** 31) return Number(text);
+  throw new InvalidArgumentError('Give a whole number, such as 3.');
+}
+
+/** `4,5`; a repeated flag adds to the list. */
+export function parseIds(text: string, earlier: number[] = []): number[] {
+  if (!/^\s*\d+(\s*,\s*\d+)*\s*$/.test(text))
+    throw new InvalidArgumentError('Give broker ids with commas between, such as 4,5.');
+  return [...new Set([...earlier, ...text.split(',').map((id) => parseWholeNumber(id))])];
+}
+
+/** `1=a,2=b`; a repeated flag adds to the list. */
+export function parseRacks(text: string, earlier: { id: number; rack: string }[] = []) {
+  const racks = [...earlier];
+  for (const pair of text.split(',')) {
+    const [, id, rack] = /^\s*(\d+)\s*[=:]\s*(\S.*)$/.exec(pair.trimEnd()) ?? [];
+    if (!id || !rack) throw new InvalidArgumentError('Give ID=RACK with commas between, such as 1=east,2=west.');
+    if (racks.some((other) => other.id === Number(id))) throw new InvalidArgumentError(`It gives ${id} two racks.`);
+    racks.push({ id: parseWholeNumber(id), rack });
+  }
+  return racks;
+}
