@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { build, type Plugin } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
-execSync('tsc', { stdio: 'inherit' });
+execSync('tsc --noCheck && tsc -p tools/tsconfig.types.json', { stdio: 'inherit' });
 
 /** The library does not declare itself free of side effects, so without this nothing of it could be left out. */
 const onlyWhatIsUsed: Plugin = {

@@ -26,7 +26,7 @@ async function expectError(args: string[], code: number, message: RegExp, option
 const between = (from: string, to: string, topics = 'orders') => ['--from', from, '--to', to, '--topics', topics];
 
 test.concurrent('an unreachable broker exits 1', async () => {
-  await expectError(between(await closedPort(), await closedPort()), 1, /Cannot connect to cluster .* nothing listens/);
+  await expectError(between(await closedPort(), await closedPort()), 1, /Cannot connect to cluster .*nothing listens/);
 });
 
 test.concurrent("a web server's port exits 1", async () => {

@@ -1,0 +1,3 @@
+export { loadConfig } from './config/load.ts';
+export { runMirror } from './mirror/run.ts';
+export { KferryError } from './model/errors.ts';
