@@ -1,9 +1,11 @@
 import type { Broker } from './broker.ts';
 import { CODE } from './codes.ts';
 import type { Topic } from './controller.ts';
+import { PRODUCER_EXPIRY_MS } from './log.ts';
 
 const TOPIC = 2;
 const [SET_ON_TOPIC, DEFAULT] = [1, 5];
+const EXPIRY = { name: 'producer.id.expiration.ms', value: String(PRODUCER_EXPIRY_MS), configSource: DEFAULT };
 
 function describeTopic(broker: Broker, name: string, topic: Topic | undefined) {
   if (!topic) return { name, errorCode: CODE.unknownTopicOrPartition, topicId: '', partitions: [] };
@@ -37,13 +39,15 @@ export const ADMIN_HANDLERS = {
   }),
 
   CreateTopics: (broker: Broker, [topics]: any) => ({
-    topics: topics.map(({ name, numPartitions, replicationFactor, configs }: any) =>
+    topics: topics.map(({ name, numPartitions, replicationFactor, assignments, configs }: any) =>
       forward(broker, name, (topic) => {
         const { controller, brokers } = broker.cluster;
         if (topic) return CODE.topicExists;
         if (replicationFactor > brokers.length) return CODE.invalidReplicationFactor;
         const settings = configs.map((config: any) => [config.name, config.value]);
-        controller.createTopic(name, Math.max(1, numPartitions), Math.max(1, replicationFactor), settings);
+        const chosen = assignments.map((assignment: any) => assignment.brokerIds);
+        const placed = controller.place(Math.max(1, numPartitions), Math.max(1, replicationFactor));
+        controller.createTopic(name, chosen.length > 0 ? chosen : placed, settings);
       }),
     ),
   }),
@@ -69,7 +73,7 @@ export const ADMIN_HANDLERS = {
 
   DescribeConfigs: (broker: Broker, [resources]: any) => ({
     results: resources.map(({ resourceType, resourceName, configurationKeys }: any) => {
-      if (resourceType !== TOPIC) return { resourceName, errorCode: 0, configs: [] };
+      if (resourceType !== TOPIC) return { resourceName, errorCode: 0, configs: [EXPIRY] };
       const topic = broker.topicNamed(resourceName);
       if (!topic) return { resourceName, errorCode: CODE.unknownTopicOrPartition, configs: [] };
       const configs = [...new Map([...broker.cluster.defaults, ...topic.settings])]

@@ -1,11 +1,10 @@
-import { readBatch } from '../../../src/records/batch.ts';
 import { decodeBatch } from '../../../src/records/decode.ts';
 import { thinned } from './batches.ts';
 import type { Entry, Log } from './log.ts';
 
-/** The records of an entry that readers can still get. */
-export function survivorsOf({ served }: Entry) {
-  return served ? decodeBatch(readBatch(served, 0)!) : [];
+/** The records of an entry that compaction has left. */
+export function survivorsOf({ batch, cleaned }: Entry) {
+  return decodeBatch(batch).filter(({ offset }) => !cleaned?.has(offset));
 }
 
 /**
@@ -22,19 +21,16 @@ export function compact(log: Log, belowOffset: number, nowMs: number, deleteRete
     if (!entry.aborts) for (const { key, offset } of records) latest.set(String(key), offset);
   }
   for (const { entry, records } of data) {
-    const horizonMs = horizons.get(entry);
+    const horizonMs = entry.deleteHorizonMs;
     const survivors = records.filter(({ key, value, offset }) => {
       return key !== null && latest.get(String(key)) === offset && (value !== null || nowMs < (horizonMs ?? Infinity));
     });
+    for (const record of records) if (!survivors.includes(record)) (entry.cleaned ??= new Set()).add(record.offset);
+    if (survivors.some(({ value }) => value === null)) entry.deleteHorizonMs ??= nowMs + deleteRetentionMs;
     const keepsHeader = entry === range.at(-1) || entry === log.producers.get(entry.producerId ?? '')?.recent.at(-1);
-    if (horizonMs === undefined && survivors.some(({ value }) => value === null)) {
-      horizons.set(entry, nowMs + deleteRetentionMs);
-    }
     if (survivors.length === 0 && !keepsHeader) entry.served = undefined;
-    else if (survivors.length < records.length || horizons.get(entry) !== horizonMs) {
-      entry.served = thinned(entry.served!, survivors, survivors.length > 0 ? horizons.get(entry) : undefined);
+    else if (survivors.length < records.length || entry.deleteHorizonMs !== horizonMs) {
+      entry.served = thinned(entry.served!, survivors, survivors.length > 0 ? entry.deleteHorizonMs : undefined);
     }
   }
 }
-
-const horizons = new WeakMap<Entry, number>();

@@ -9,8 +9,6 @@ import { Controller, type Image } from './controller.ts';
 import { Groups } from './groups.ts';
 import type { Replica } from './replica.ts';
 
-export const PRODUCER_EXPIRY_MS = DAY;
-
 export interface Traits {
   brokers: number;
   /** 3.9 takes Produce by name only. */
@@ -74,6 +72,16 @@ export class ModelCluster {
 
   get bootstrap(): string {
     return this.brokers.map((broker) => formatAddress(broker.address)).join(',');
+  }
+
+  /** Every partition has a leader, and consumers see all that the mirrored ones hold. */
+  get isHealthy(): boolean {
+    return this.controller.image.topics.values().every(({ name, partitions }) =>
+      partitions.every((_, partition) => {
+        const log = this.leaderOf(name, partition)?.log;
+        return log && (name.startsWith('_kferry-') || log.highWatermark === log.end);
+      }),
+    );
   }
 
   broker(id: number): Broker | undefined {
@@ -158,7 +166,7 @@ export class ModelCluster {
   /** Drops the state of producers whose last records are older than a day. */
   sweep(brokers = this.brokers): void {
     for (const { log } of brokers.flatMap((broker) => broker.allReplicas())) {
-      log.expireProducers(this.timeline.wallMs - PRODUCER_EXPIRY_MS);
+      log.expireProducers(this.timeline.wallMs);
     }
   }
 

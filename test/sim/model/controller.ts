@@ -37,16 +37,16 @@ export class Controller {
     this.image = { version: 0, live: brokerIds, topics: new Map() };
   }
 
-  createTopic(name: string, partitions: number, replicas: number, settings: Iterable<[string, string]> = []): Topic {
+  createTopic(name: string, assignment: number[][], settings: Iterable<[string, string]> = []): Topic {
     const { dice } = this.#cluster;
     const id = Buffer.from(Array.from({ length: 16 }, () => dice.int(0, 255))).toString('base64url');
-    return this.#put({ name, id, settings: new Map(settings), partitions: this.#place(partitions, replicas) });
+    return this.#put({ name, id, settings: new Map(settings), partitions: assignment.map(this.#newPartition) });
   }
 
   growTopic(name: string, total: number): void {
     const topic = this.image.topics.get(name)!;
-    const added = this.#place(total - topic.partitions.length, topic.partitions[0]!.replicas.length);
-    this.#put({ ...topic, partitions: [...topic.partitions, ...added] });
+    const added = this.place(total - topic.partitions.length, topic.partitions[0]!.replicas.length);
+    this.#put({ ...topic, partitions: [...topic.partitions, ...added.map(this.#newPartition)] });
   }
 
   configureTopic(name: string, changes: Iterable<[string, string | undefined]>): void {
@@ -105,16 +105,18 @@ export class Controller {
     this.#publish({ live, topics: new Map(topics.map((topic) => [topic.name, topic])) });
   }
 
-  #place(count: number, copies: number): PartitionState[] {
+  /** Replicas for so many new partitions, live brokers first. */
+  place(count: number, copies: number): number[][] {
     const { dice, brokers } = this.#cluster;
     const { live } = this.image;
-    return Array.from({ length: count }, () => {
-      const fenced = brokers.map(({ id }) => id).filter((id) => !live.includes(id));
-      const replicas = [...dice.shuffled(live), ...fenced].slice(0, copies);
-      const isr = replicas.filter((id, at) => at === 0 || live.includes(id));
-      return { replicas, isr, leader: live.length > 0 ? replicas[0]! : -1, leaderEpoch: 0, version: 0 };
-    });
+    const fenced = brokers.map(({ id }) => id).filter((id) => !live.includes(id));
+    return Array.from({ length: count }, () => [...dice.shuffled(live), ...fenced].slice(0, copies));
   }
+
+  readonly #newPartition = (replicas: number[]): PartitionState => {
+    const live = replicas.filter((id) => this.image.live.includes(id));
+    return { replicas, isr: live.length > 0 ? live : replicas, leader: live[0] ?? -1, leaderEpoch: 0, version: 0 };
+  };
 
   #change(topic: Topic, partition: number, state: PartitionState): PartitionState {
     this.#put({ ...topic, partitions: topic.partitions.with(partition, state) });

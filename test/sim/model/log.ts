@@ -1,7 +1,9 @@
 import type { AbortedTransaction } from '../../../src/model/records.ts';
 import { AT, type Batch, offsetAfter, readBatch } from '../../../src/records/batch.ts';
+import { DAY } from '../world/timeline.ts';
 import { CODE } from './codes.ts';
 
+export const PRODUCER_EXPIRY_MS = DAY;
 const DUPLICATE_WINDOW = 5;
 
 /** One appended batch. Replicas share the object, so two logs agree as far as their entries are identical. */
@@ -10,6 +12,9 @@ export interface Entry {
   batch: Batch;
   /** What a Fetch gives now. */
   served: Buffer | undefined;
+  /** The offsets of the records that compaction has taken. */
+  cleaned?: Set<number>;
+  deleteHorizonMs?: number;
   offset: number;
   end: number;
   leaderEpoch: number;
@@ -116,9 +121,9 @@ export class Log {
   }
 
   /** Producer state goes by the age of the last batch's records, not by when they arrived. */
-  expireProducers(beforeMs: number): void {
+  expireProducers(nowMs: number): void {
     for (const [id, { timestampMs }] of this.producers) {
-      if (timestampMs <= beforeMs && !this.open.has(id)) this.producers.delete(id);
+      if (nowMs - timestampMs >= PRODUCER_EXPIRY_MS && !this.open.has(id)) this.producers.delete(id);
     }
   }
 

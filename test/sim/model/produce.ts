@@ -5,7 +5,6 @@ import { decodeBatch } from '../../../src/records/decode.ts';
 import type { Call } from '../world/connection.ts';
 import { seal } from './batches.ts';
 import type { Broker, Reply } from './broker.ts';
-import { PRODUCER_EXPIRY_MS } from './cluster.ts';
 import { CODE } from './codes.ts';
 import type { Entry } from './log.ts';
 import type { Replica } from './replica.ts';
@@ -62,7 +61,7 @@ function append(replica: Replica, bytes: Buffer, travelledMs: number): Entry | n
   const refusal = batch ? validate(replica, batch, timeline.wallMs) : CODE.invalidRecord;
   if (!batch || refusal !== 0) return refusal;
   if (traits.sweepChance > 0 && dice.chance(traits.sweepChance)) {
-    replica.log.expireProducers(timeline.wallMs - PRODUCER_EXPIRY_MS);
+    replica.log.expireProducers(timeline.wallMs);
   }
   return replica.log.checkSequence(batch) || store(replica, bytes, { travelledMs });
 }

@@ -134,6 +134,7 @@ export class Connection implements Channel {
   hold(delayMs: number): void {
     this.#holdNextMs = delayMs;
     this.#intercepted = true;
+    this.network.heldUntilMs = Math.max(this.network.heldUntilMs, this.network.timeline.nowMs + delayMs + 100);
   }
 
   /** Breaks the connection from the broker's side. Replies that have not arrived are lost. */

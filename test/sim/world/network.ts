@@ -1,7 +1,7 @@
 import { formatAddress } from '../../../src/kafka/address.ts';
 import type { Runtime } from '../../../src/kafka/channel.ts';
+import { AccessError } from '../../../src/kafka/errors.ts';
 import { onAbort } from '../../../src/model/abort.ts';
-import { KferryError } from '../../../src/model/errors.ts';
 import type { Broker } from '../model/broker.ts';
 import { type Call, Connection, networkError } from './connection.ts';
 import type { Dice } from './dice.ts';
@@ -32,6 +32,8 @@ export class Network {
   readonly watchers = new Set<Watcher>();
   /** What clients did that no client may. */
   readonly abuses: string[] = [];
+  /** When the last request that was held back will have landed. */
+  heldUntilMs = 0;
 
   constructor(timeline: Timeline, dice: Dice) {
     this.timeline = timeline;
@@ -87,6 +89,6 @@ export class Network {
   }
 }
 
-function loginRefused(peer: string): KferryError {
-  return new KferryError({ code: 'LOGIN_REFUSED', message: `${peer} refused the login.`, remedy: 'Renew it.' });
+function loginRefused(peer: string): AccessError {
+  return new AccessError({ code: 'LOGIN_REFUSED', message: `${peer} refused the login.`, remedy: 'Renew it.' });
 }

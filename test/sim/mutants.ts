@@ -1,0 +1,33 @@
+// Takes one safeguard out of the production code as Node loads it, to show that the simulator would notice.
+
+import { registerHooks } from 'node:module';
+
+interface Mutant {
+  file: string;
+  from: string;
+  to: string;
+}
+
+export const MUTANTS: Record<string, Mutant> = {
+  /** Records are sent without waiting for the journal to hold their offsets. */
+  promise: { file: 'mirror/outbox.ts', from: 'this.#durable - this.#removed', to: 'this.#added - this.#removed' },
+  /** A claimant believes the broker that it has won. */
+  'read-back': { file: 'journal/acquire.ts', from: 'journal.last?.owner.nonce !== nonce ||', to: '' },
+  /** An owner acts however long ago it last wrote its journal. */
+  lease: { file: 'journal/claim.ts', from: 'this.#renewedAtMs < LEASE_MS', to: 'this.#renewedAtMs < Infinity' },
+};
+
+/** Call it before the production code is imported. */
+export function applyMutant(name: string): void {
+  const mutant = MUTANTS[name];
+  if (!mutant) throw new Error(`There is no mutant "${name}". Choose from: ${Object.keys(MUTANTS).join(', ')}.`);
+  registerHooks({
+    load(url, context, nextLoad) {
+      const loaded = nextLoad(url, context);
+      if (!url.endsWith(`/src/${mutant.file}`)) return loaded;
+      const parts = String(loaded.source).split(mutant.from);
+      if (parts.length !== 2) throw new Error(`The mutant "${name}" no longer matches ${mutant.file}. Update it.`);
+      return { ...loaded, source: parts.join(mutant.to) };
+    },
+  });
+}
