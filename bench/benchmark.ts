@@ -23,7 +23,7 @@ export interface BenchOptions {
   /** Settings that override the rival's tuning. */
   rivalSettings: Record<string, string>;
   /** Progress, on stderr. */
-  note(text: string): void;
+  note: (text: string) => void;
 }
 
 export type Side = 'kferry' | 'rival';

@@ -1,12 +1,12 @@
 import { eventually } from '../../test/support/eventually.ts';
-import type { Codec, NumberedOptions } from '../../test/support/judge-types.ts';
+import type { Codec, Isolation, NumberedOptions } from '../../test/support/judge-types.ts';
 import type { DrainRow } from './drain.ts';
 import { TOPIC } from './rig.ts';
 
 type Backlog = Pick<DrainRow, 'codec' | 'load'>;
 
 const PARTITIONS = 12;
-const TRANSACTIONAL_PRODUCERS = 48;
+const TRANSACTIONAL_PRODUCERS = 8;
 
 /** Full batches of Java's producer, which by default ends one at about 16 kB. */
 export function filled(codec: Codec, valueBytes: number, batchBytes = 16_384, more: NumberedOptions = {}): Backlog {
@@ -20,20 +20,15 @@ export function filled(codec: Codec, valueBytes: number, batchBytes = 16_384, mo
 export const oneToFiveABatch = (codec: Codec) =>
   filled(codec, 200, 16_384, { flushAfter: [1, 2, 3, 4, 5].map((records) => records * PARTITIONS) });
 
-/** Each transaction writes ten records to one partition. A commit is slow, so many producers share the work. */
+/** Each partition holds ten records, a marker, and so on. A commit is slow, so one covers every partition. */
 export function tenATransaction(codec: Codec): Backlog {
-  const load: Backlog['load'] = (judge, total) => {
+  const load: Backlog['load'] = async (judge, total) => {
     const count = Math.round(total / TRANSACTIONAL_PRODUCERS);
-    const options = { codec, valueBytes: 200, perTransaction: 10, properties: { 'retry.backoff.ms': 2 } };
-    const producers = Array.from({ length: TRANSACTIONAL_PRODUCERS }, (_, index) =>
-      judge.produceNumbered(TOPIC, count, { ...options, first: index * count, partitions: [index % PARTITIONS] }),
-    );
-    return Promise.all(producers).then(() =>
-      eventually(async () => {
-        const [stable, end] = await Promise.all([judge.endOffsets(TOPIC, 'read_committed'), judge.endOffsets(TOPIC)]);
-        return stable.join() === end.join();
-      }),
-    );
+    const options = { codec, valueBytes: 200, perTransaction: 10 * PARTITIONS, properties: { 'linger.ms': 1000 } };
+    const firsts = Array.from({ length: TRANSACTIONAL_PRODUCERS }, (_, index) => index * count);
+    await Promise.all(firsts.map((first) => judge.produceNumbered(TOPIC, count, { ...options, first })));
+    const ends = async (isolation?: Isolation) => (await judge.endOffsets(TOPIC, isolation)).join();
+    await eventually(async () => (await ends('read_committed')) === (await ends()));
   };
   return { codec, load };
 }
@@ -46,8 +41,7 @@ export function aThirdCompacted(codec: Codec): Backlog {
     // The cleaner leaves the active segment alone, and only a later write rolls it.
     await judge.produceNumbered(TOPIC, PARTITIONS, { codec, first: count, keys: count * 2, ageMs: -1000 });
     const cleaned = async (partition: number) => {
-      const [{ offsets }] = (await judge.consumeNumbers(TOPIC, { partition, to: 3 })) as [any];
-      return offsets.length < 3;
+      return (await judge.consume(TOPIC, { partition, to: 3 })).length < 3;
     };
     for (let partition = 0; partition < PARTITIONS; partition++) {
       await eventually(() => cleaned(partition), { timeoutMs: 300_000, everyMs: 500 });

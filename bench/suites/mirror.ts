@@ -23,7 +23,7 @@ const rows: DrainRow[] = [
   {
     name: 'mirror/zstd',
     summary: 'zstd, 200 B records, 140 kB batches',
-    ...filled('zstd', 200, 160_000),
+    ...filled('zstd', 200, 150_000),
     records: 8_000_000,
     targets: { rate: 4, cpu: 50 },
   },

@@ -233,7 +233,7 @@ export class Judge {
       acked: () => this.#call<number>('Numbered.acked', { handle }),
       finished: () => finish(false),
       stop: () => finish(true),
-      [Symbol.asyncDispose]: async () => void (await finish(true)),
+      [Symbol.asyncDispose]: () => finish(true).then(() => {}),
     };
   }
 
@@ -283,7 +283,7 @@ export class Judge {
       progress: () => this.#call<{ count: number; assigned: T.PartitionRef[] }>('Groups.progress', { handle }),
       /** Gives all that it read, in order. */
       leave,
-      [Symbol.asyncDispose]: async () => void (await leave()),
+      [Symbol.asyncDispose]: () => leave().then(() => {}),
     };
   }
 
