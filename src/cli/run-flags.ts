@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError, Option, type OptionValues } from '@commander-js/extra-typings';
 import { DEFAULT_THROTTLE } from '../balance/duration.ts';
-import { formatRate } from '../model/units.ts';
+import { formatRate, parseDurationMs } from '../model/units.ts';
 import { parseThrottle, type Rate } from '../moves/rate.ts';
 
 export interface RunFlags {
   throttle?: Rate;
   maxMoves?: number;
+  patience?: number;
   stateFile?: string;
   output?: 'table' | 'json';
 }
@@ -26,8 +27,10 @@ export function withRunFlags<A extends unknown[], O extends OptionValues, G exte
 ) {
   const throttle = `what each broker may send and receive for moves, or "off" (default: ${formatRate(DEFAULT_THROTTLE)})`;
   const maxMoves = 'the most moves at a time to or from one broker (default: 5, or 200 small ones)';
+  const patience = 'how long a move waits for a broker that is down (default: 1m)';
   return command
     .addOption(new Option('--throttle <rate>', throttle).argParser(parseThrottle).env('KFERRY_THROTTLE'))
     .addOption(new Option('--max-moves <count>', maxMoves).argParser(parseLimit).env('KFERRY_MAX_MOVES'))
+    .addOption(new Option('--patience <time>', patience).argParser(parseDurationMs).env('KFERRY_PATIENCE'))
     .addOption(stateFileOption());
 }

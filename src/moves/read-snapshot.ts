@@ -142,7 +142,7 @@ function toBroker({ id, rack, fenced }: RegisteredBroker, described: DescribedDi
   return { id, rack, state: fenced ? 'fenced' : closed ? 'cordoned' : 'live', dirs };
 }
 
-function toLogDir({ path, failed, cordoned, totalBytes, usableBytes }: DescribedDir): LogDir {
+export function toLogDir({ path, failed, cordoned, totalBytes, usableBytes }: DescribedDir): LogDir {
   const usedBytes = totalBytes === undefined || usableBytes === undefined ? undefined : totalBytes - usableBytes;
   return { path, totalBytes, usedBytes, state: failed ? 'offline' : cordoned ? 'cordoned' : undefined };
 }

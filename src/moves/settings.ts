@@ -1,0 +1,102 @@
+// Reads and writes the settings of topics and brokers alike.
+
+import type { Cluster } from '../kafka/cluster.ts';
+import {
+  alterBrokerSettings,
+  alterTopicSettings,
+  brokerSettings,
+  type Settings,
+  topicSettings,
+} from '../kafka/configs.ts';
+import { BrokerError, isPassing } from '../kafka/errors.ts';
+import { onAbort } from '../model/abort.ts';
+import type { Resource, Values, Wanted } from './throttles.ts';
+
+/** A frozen broker holds up the rest for no longer than this. */
+const BROKER_TIMEOUT_MS = 5000;
+const NO_TOPIC = 'UNKNOWN_TOPIC_OR_PARTITION';
+
+const isTopic = (resource: Resource) => typeof resource === 'string';
+export const isBroker = (resource: Resource) => typeof resource === 'number';
+
+export function resourceName(resource: Resource): string {
+  return `${isTopic(resource) ? 'topic' : 'broker'} ${resource}`;
+}
+
+/** A value from the cluster's defaults or a properties file is not the resource's own, and is not ours to remove. */
+function ownValues(settings: Settings, keys: readonly string[]): Values {
+  const own = [...settings].filter(([, { source }]) => source === 'topic' || source === 'broker');
+  return Object.fromEntries(keys.map((key) => [key, own.find(([name]) => name === key)?.[1].value ?? null]));
+}
+
+/** Runs work on each live broker at once, and returns those that are down or did not answer. */
+async function onBrokers(
+  cluster: Cluster,
+  brokers: readonly number[],
+  work: (broker: number, signal: AbortSignal) => Promise<unknown>,
+  signal?: AbortSignal,
+): Promise<number[]> {
+  const live = new Set(cluster.brokers.map(({ id }) => id));
+  const deadline = new AbortController();
+  const stops = [
+    cluster.runtime.clock.after(BROKER_TIMEOUT_MS, () => deadline.abort()),
+    onAbort(signal, () => deadline.abort()),
+  ];
+  const attempt = async (broker: number) => {
+    try {
+      if (live.has(broker)) await work(broker, deadline.signal);
+      return live.has(broker) ? [] : [broker];
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (!isPassing(error) && !deadline.signal.aborted) throw error;
+      return [broker];
+    }
+  };
+  return (await Promise.all(brokers.map(attempt)).finally(() => stops.forEach((stop) => stop()))).flat();
+}
+
+/** Each resource's own values of the keys. A deleted topic gives `gone`, and a broker that does not answer is left out. */
+export async function readSettings(
+  cluster: Cluster,
+  keysOf: ReadonlyMap<Resource, readonly string[]>,
+  { signal, skipDenied = false }: { signal?: AbortSignal; skipDenied?: boolean } = {},
+): Promise<Map<Resource, Values | 'gone'>> {
+  const found = new Map<Resource, Values | 'gone'>();
+  const resources = [...keysOf.keys()];
+  const topics = resources.filter(isTopic);
+  const readBroker = async (broker: number, within: AbortSignal) => {
+    const keys = keysOf.get(broker) ?? [];
+    try {
+      found.set(broker, ownValues(await brokerSettings(cluster, broker, { keys, signal: within }), keys));
+    } catch (error) {
+      if (!(skipDenied && error instanceof BrokerError && error.denied)) throw error;
+    }
+  };
+  const [ofTopics] = await Promise.all([
+    topicSettings(cluster, topics, { keys: [...new Set(topics.flatMap((topic) => keysOf.get(topic) ?? []))], signal }),
+    onBrokers(cluster, resources.filter(isBroker), readBroker, signal),
+  ]);
+  for (const [topic, settings] of ofTopics) {
+    if (!(settings instanceof BrokerError)) found.set(topic, ownValues(settings, keysOf.get(topic) ?? []));
+    else if (settings.code === NO_TOPIC) found.set(topic, 'gone');
+    else if (!(skipDenied && settings.denied)) throw settings;
+  }
+  return found;
+}
+
+/** Returns the brokers that are down or did not answer. A deleted topic is passed over. */
+export async function writeSettings(cluster: Cluster, changes: Wanted, signal?: AbortSignal): Promise<number[]> {
+  const resources = [...changes.keys()];
+  const changesOf = (resource: Resource) => new Map(Object.entries(changes.get(resource) ?? {}));
+  const [refusals, missed] = await Promise.all([
+    alterTopicSettings(cluster, new Map(resources.filter(isTopic).map((topic) => [topic, changesOf(topic)])), signal),
+    onBrokers(
+      cluster,
+      resources.filter(isBroker),
+      (broker, within) => alterBrokerSettings(cluster, broker, changesOf(broker), within),
+      signal,
+    ),
+  ]);
+  for (const refusal of refusals.values()) if (refusal.code !== NO_TOPIC) throw refusal;
+  return missed;
+}
