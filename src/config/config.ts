@@ -82,6 +82,11 @@ export interface MirrorConfig {
   rewriteSchemaIds: { keys: readonly Pattern[]; values: readonly Pattern[] };
   /** Goes on from where a stopped MirrorMaker 2 was, which knew the source by this alias. */
   takeover?: { mm2SourceAlias: string };
+  /**
+   * Set by failback, and by no file: the mirror takes exactly these source topics back to these target topics, with
+   * only the records that were born in its source.
+   */
+  returns?: ReadonlyMap<string, string>;
 }
 
 /** What a mirror does when told only its name, shape and topics. */

@@ -27,6 +27,7 @@ export function flowName({ mirror, source, target }: Flow): string {
 }
 
 export function targetTopicName({ mirror, source }: Flow, topic: string): string {
+  if (mirror.returns) return mirror.returns.get(topic) ?? topic;
   return mirror.rename?.replace(/\{(source|topic)\}/g, (_, part) => (part === 'topic' ? topic : source.name)) ?? topic;
 }
 

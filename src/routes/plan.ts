@@ -2,6 +2,7 @@
 
 import { type Flow, targetTopicName } from '../config/flows.ts';
 import type { KferryError } from '../model/errors.ts';
+import { matchesAny } from '../model/patterns.ts';
 import { isKafkaInternal, isLegalTopicName, isStateTopic } from '../model/topics.ts';
 import { type Held, heldIn, isCopyOfTarget, membersOf, sortOrigins, type TargetPlace } from './provenance.ts';
 import { badTargetName, ownedByAnother, processOutside, topicReplaced, wouldOverwriteKeys } from './refusals.ts';
@@ -17,6 +18,7 @@ import {
   type StoredRule,
   type TopicEntry,
 } from './route.ts';
+import { filtersFor } from './select.ts';
 import { describeMultiplying, mayDiverge, SEVERAL_WRITERS, type Tracer } from './trace.ts';
 
 export interface FlowFacts {
@@ -115,6 +117,7 @@ function checkStanding(
   if (routes.some((each) => each.source.clusterId === source.clusterId && each.source.topic === source.topic)) {
     return replaced(`The topic ${source.topic} on ${source.cluster} was recreated`);
   }
+  if (flow.mirror.returns) return undefined;
   if (held.some((each) => isCopyOfTarget(each, target))) return leftOut(describeMultiplying(target.cluster));
   const error = facts.tracer.trace(flow.source, source.topic, { compacted }).find((step) => step.error)?.error;
   return error && blocked(error);
@@ -128,7 +131,7 @@ function route(facts: FlowFacts, topic: TopicFacts, { held, target }: Ends, stat
   const existing = routeFrom(before, source);
   if (!existing && !opening) return { kind: 'ask', about: 'opening' };
 
-  const standing = { mirror: flow.mirror.name, shape: flow.mirror.shape.kind, members: membersOf(flow.mirror.shape) };
+  const standing = standingOf(flow, source.topic);
   let draft: Route = existing ?? {
     ...standing,
     source,
@@ -143,9 +146,17 @@ function route(facts: FlowFacts, topic: TopicFacts, { held, target }: Ends, stat
     if (topic.owner.lives) return blocked(ownedByAnother(draft, target));
     // A hold outlasts a change of the mirror's name.
     const { paused = draft.paused, failedOver = draft.failedOver } = state.flow(owner) ?? {};
-    draft = { ...draft, ...standing, source, journals: [...draft.journals, journal], paused, failedOver };
+    draft = {
+      ...draft,
+      ...standing,
+      alters: draft.alters ?? standing.alters,
+      source,
+      journals: [...draft.journals, journal],
+      paused,
+      failedOver,
+    };
   } else if (topic.isFirstLook) {
-    draft = { ...draft, ...standing };
+    draft = { ...draft, ...standing, alters: draft.alters ?? standing.alters };
   }
 
   const targetIsEmpty = !existing && (opening?.targetIsEmpty ?? false);
@@ -166,6 +177,21 @@ function route(facts: FlowFacts, topic: TopicFacts, { held, target }: Ends, stat
   const entry = withRoute(made);
   state.setTopic(target.topic, entry);
   return { kind: 'routed', target: target.topic, route: made, entry };
+}
+
+function standingOf(
+  { mirror }: Flow,
+  topic: string,
+): Pick<Route, 'mirror' | 'shape' | 'members' | 'returns' | 'alters'> {
+  const { keys, values } = mirror.rewriteSchemaIds;
+  const alters = mirror.headerMode || filtersFor(mirror, topic).length > 0 || matchesAny([...keys, ...values], topic);
+  return {
+    mirror: mirror.name,
+    shape: mirror.shape.kind,
+    members: membersOf(mirror.shape),
+    returns: mirror.returns && true,
+    alters: alters || undefined,
+  };
 }
 
 /** The target topic's entry as it should now be. Undefined if we are to create the topic and lack its settings. */
@@ -197,7 +223,8 @@ function mayOverwriteKeys(
   held: readonly Held[],
   { startOffsets }: Route,
 ): boolean {
-  const isWayBack = held.some(({ path }) => path.some(({ topicId }) => topicId === topic.target?.id));
+  const isWayBack =
+    mirror.returns !== undefined || held.some(({ path }) => path.some(({ topicId }) => topicId === topic.target?.id));
   return (topic.target?.compacted ?? false) && !mirror.oneWriterPerKey && startOffsets.length === 0 && !isWayBack;
 }
 

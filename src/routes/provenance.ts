@@ -69,11 +69,12 @@ export function sortOrigins(crossing: Crossing): Sorted {
 
 function fateOf(held: Held, crossing: Crossing): 'forward' | 'drop' | KferryError {
   const { flow, target, route, isNew } = crossing;
+  if (flow.mirror.returns && held.by) return 'drop';
   const way: Way = { path: [...held.path, target], mirror: flow.mirror.name };
   if (held.path.some((place) => isSamePlace(target, place))) {
     // Dropping is always safe. But two one-way mirrors that face each other are more often a mistake than a plan.
-    const isIntended = !isNew || flow.mirror.shape.kind !== 'one-way' || held.retired || held.by?.failedOver;
-    return isIntended ? 'drop' : wouldLoop(way);
+    const isOver = held.retired || held.by?.failedOver || held.by?.returns;
+    return !isNew || flow.mirror.shape.kind !== 'one-way' || isOver ? 'drop' : wouldLoop(way);
   }
   if (route.carries.some(({ origin }) => origin === held.origin)) return 'forward';
   if (isCopyOfTarget(held, target)) return 'drop';

@@ -45,6 +45,10 @@ export interface Route {
   shape: Shape['kind'];
   /** For `between`, the names of its clusters. */
   members?: readonly string[];
+  /** It is a failback's, so the cycle that it closes is meant. */
+  returns?: true;
+  /** Records are filtered or changed on the way, so the copy is not the source byte for byte. */
+  alters?: true;
   /** It only grows, since the target holds what was carried. */
   carries: readonly Arrival[];
   drops: readonly OriginId[];
@@ -71,7 +75,8 @@ export interface TopicEntry {
 export interface FlowEntry {
   journal: string;
   mirror: string;
-  source: Pick<Place, 'clusterId' | 'cluster'>;
+  /** With its address as configured, by which it can be recognised when it is down. */
+  source: Pick<Place, 'clusterId' | 'cluster'> & { bootstrap: string };
   paused?: true;
   failedOver?: true;
 }

@@ -43,6 +43,7 @@ export class Router {
   /** By source topic id: the routes that this process has had, and until when another owner counts as alive. */
   readonly #routed = new Set<string>();
   readonly #trustedUntilMs = new Map<string, number>();
+  #hasSettled = false;
 
   constructor(options: RouterOptions, view: FlowView) {
     this.#options = options;
@@ -86,6 +87,7 @@ export class Router {
   }
 
   #noteRouted(verdicts: ReadonlyMap<string, Verdict>): void {
+    this.#hasSettled = true;
     for (const verdict of verdicts.values())
       if (verdict.kind === 'routed') this.#routed.add(verdict.route.source.topicId);
   }
@@ -95,8 +97,14 @@ export class Router {
     const view = this.#view;
     const { start, name: mirror } = flow.mirror;
     storeRules(state, rulesOf(config), flow.target.region);
-    const source = { clusterId: view.sourceRegistry.cluster.id, cluster: flow.source.name };
-    if (!state.flow(journal)) state.setFlow({ journal, mirror, source });
+    const source = {
+      clusterId: view.sourceRegistry.cluster.id,
+      cluster: flow.source.name,
+      bootstrap: flow.source.bootstrap,
+    };
+    const stored = state.flow(journal);
+    // Only once, or two workers with different addresses for the source would take turns.
+    if (!stored || !this.#hasSettled) state.setFlow({ ...stored, journal, mirror, source });
     if (start !== 'beginning' && !state.topicsAtStart(journal, startName(start))) {
       state.setTopicsAtStart(journal, startName(start), view.sourcePlaces().map(originAt));
     }

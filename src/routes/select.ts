@@ -1,5 +1,5 @@
-import type { MirrorConfig } from '../config/config.ts';
-import type { Pattern } from '../model/patterns.ts';
+import type { MirrorConfig, RecordFilter } from '../config/config.ts';
+import { matchesAny, type Pattern } from '../model/patterns.ts';
 import { isKafkaInternal, isStateTopic } from '../model/topics.ts';
 
 export type Selection =
@@ -7,6 +7,7 @@ export type Selection =
 
 /** Whether a mirror's patterns pick a topic, and the pattern that decides it. */
 export function select(mirror: MirrorConfig, topic: string): Selection {
+  if (mirror.returns) return mirror.returns.has(topic) ? { kind: 'selected', pattern: topic } : { kind: 'unmatched' };
   const matching = mirror.topics.filter((pattern) => pattern.matches(topic));
   const pattern = matching[0]?.source;
   if (pattern === undefined) return { kind: 'unmatched' };
@@ -15,6 +16,10 @@ export function select(mirror: MirrorConfig, topic: string): Selection {
   if (exclusion) return { kind: 'excluded', pattern: exclusion.source };
   const needsListing = topic.startsWith('_') && !matching.some((each) => listsExactly(each, topic));
   return { kind: needsListing ? 'not-listed' : 'selected', pattern };
+}
+
+export function filtersFor(mirror: MirrorConfig, topic: string): RecordFilter[] {
+  return mirror.filters.filter(({ topics }) => !topics || matchesAny(topics, topic));
 }
 
 export function listsExactly({ source }: Pick<Pattern, 'source'>, topic: string): boolean {

@@ -74,7 +74,7 @@ export class SettingsSync {
         `${where} uses LogAppendTime, so its records lose their timestamps. Set message.timestamp.type=CreateTime.`,
       );
     }
-    if (!this.#mirror.syncSettings) return undefined;
+    if (!this.#mirror.syncSettings || this.#mirror.returns) return undefined;
     const why = whyLeft(this.#mirror, topic);
     if (why || !entry.settings) return leave(why ?? '');
 

@@ -3,6 +3,7 @@ import type { Cluster } from '../kafka/cluster.ts';
 import { sleep } from '../model/clock.ts';
 import { KferryError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
+import { holdOn } from './changes.ts';
 import { type Described, FlowView } from './flow-view.ts';
 import type { Link } from './link.ts';
 import { rulesOf, storeRules } from './residency.ts';
@@ -179,7 +180,7 @@ export class TopicSync {
   #linkFor({ source, target, route }: Linked, flowEntry: FlowEntry | undefined): Link {
     const { flow, target: cluster } = this.#options;
     const [forwards, drops] = [route.carries.map(({ origin }) => origin), route.drops];
-    const failedOver = route.failedOver ?? flowEntry?.failedOver;
+
     const plain = {
       source: { name: source.name, id: source.id },
       target: { name: target.name, id: target.id },
@@ -188,7 +189,7 @@ export class TopicSync {
       startOffsets: route.startOffsets,
       maxBatchBytes: maxBatchBytes(target.settings),
       targetCompacted: isCompacted(target.settings),
-      held: failedOver ? 'failed-over' : (route.paused ?? flowEntry?.paused) && 'paused',
+      held: holdOn(route, flowEntry),
     } as const;
     const mark = JSON.stringify([plain, forwards, drops]);
     const before = this.#links.get(source.id);

@@ -1,16 +1,17 @@
 import type { Flow } from '../config/flows.ts';
 import type { Clock } from '../model/clock.ts';
-import { matchesAny } from '../model/patterns.ts';
+
 import type { RecordHeader } from '../model/records.ts';
 import { compileFilter } from './filter.ts';
 import type { Transform } from './link.ts';
 import type { Place } from './route.ts';
+import { filtersFor } from './select.ts';
 
 type End = Pick<Place, 'clusterId' | 'topic'>;
 
 /** Undefined when the topic's batches can pass unopened. */
 export function transformFor({ mirror }: Flow, source: End, target: End, clock: Clock): Transform | undefined {
-  const filters = mirror.filters.filter(({ topics }) => !topics || matchesAny(topics, source.topic)).map(compileFilter);
+  const filters = filtersFor(mirror, source.topic).map(compileFilter);
   const last = mirror.headerMode ? replicatorHeader(source, target, clock) : undefined;
   if (filters.length === 0) return last;
   return (record) => {
