@@ -2,6 +2,8 @@ import type { FetchPartition, FetchRequest, FetchResponse } from '../kafka/fetch
 
 type Place = Pick<FetchPartition, 'topic' | 'partition'>;
 
+const nameOf = ({ topic, partition }: Place) => topic.id + partition;
+
 /**
  * What a broker remembers of one connection's partitions (KIP-227). Requests then name only those that changed,
  * and responses only those with news, so thousands of idle partitions cost nothing.
@@ -40,7 +42,10 @@ export class FetchSession<Key> {
   nextRequest(): Pick<FetchRequest, 'partitions' | 'session'> {
     const full = this.#epoch === 0;
     const partitions = [...(full ? this.#wanted : this.#changed).values()];
-    const session = { id: this.#id, epoch: this.#epoch, forget: full ? [] : [...this.#forgotten.values()] };
+    // A broker forgets last, so a partition that has come back under another key must not be on that list.
+    const listed = new Set(this.#forgotten.size > 0 ? partitions.map(nameOf) : []);
+    const forget = full ? [] : [...this.#forgotten.values()].filter((place) => !listed.has(nameOf(place)));
+    const session = { id: this.#id, epoch: this.#epoch, forget };
     // A broker fills a response in the order of the request. With no session to rotate it, we do.
     const [first] = full ? this.#wanted : [];
     if (first && this.#wanted.delete(first[0])) this.#wanted.set(...first);
