@@ -37,9 +37,14 @@ export function regionOption(description: string) {
   return new Option('--region <region>', description).argParser(parseRegion).env('KFERRY_REGION');
 }
 
-/** Two addresses need no file, and read one only if `--config` names it. See `configFor` for what the flags change. */
+/** Two addresses need no file, and read one only if `--config` names it. */
+export function isFromAddresses({ config, from, to }: MirrorFlags): boolean {
+  return config === undefined && isAddress(from) && isAddress(to);
+}
+
+/** See `configFor` for what the flags change. */
 export async function configFromFlags(flags: MirrorFlags): Promise<Config> {
-  if (flags.config === undefined && isAddress(flags.from) && isAddress(flags.to)) return configFor(flags);
+  if (isFromAddresses(flags)) return configFor(flags);
   if (flags.config !== undefined || existsSync(DEFAULT_CONFIG_FILE))
     return configFor(flags, await loadConfig(flags.config));
   const name = [flags.from, flags.to].find((given) => given !== undefined && !isAddress(given));

@@ -1,6 +1,7 @@
 // A mirror looks at every topic every few seconds. The library's decoders would spend most of an idle mirror's CPU
 // on that, so these read only what is needed, and nothing of a topic whose settings are byte for byte as before.
 
+import { isDeepStrictEqual } from 'node:util';
 import { type Api, topicIdFromUuid } from './api.ts';
 import { type Cluster, REQUEST_TIMEOUT_MS } from './cluster.ts';
 import { describeConfigsApi } from './configs.ts';
@@ -213,17 +214,23 @@ export class TopicWatch {
   }
 
   #take({ errorCode, resourceName: name, configs }: Described): void {
-    this.version++;
+    const before = this.settings.get(name);
+    if (before instanceof BrokerError && before.errorCode === errorCode) return;
     if (errorCode !== 0) {
+      this.version++;
       this.settings.set(
         name,
         new BrokerError(errorCode, `read the settings of topic ${name} on cluster ${this.#cluster.name}`),
       );
       return;
     }
-    this.settings.set(name, {
+    const settings = {
       values: new Map(configs.map((config) => [config.name, config.value ?? ''])),
       own: new Set(configs.filter((config) => config.configSource === SET_ON_TOPIC).map((config) => config.name)),
-    });
+    };
+    // Another broker may say the same in other bytes.
+    if (isDeepStrictEqual(before, settings)) return;
+    this.version++;
+    this.settings.set(name, settings);
   }
 }

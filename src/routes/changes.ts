@@ -85,7 +85,7 @@ export function releaseFlow(state: RegistryState, kind: Held, journal: string): 
 /**
  * Ends routes for good. Their origins stay on record, since the records are still in the topic: mirrors out of it
  * forward them to any cluster that lacks them, as if they had been born there, and no later route copies them in again.
- * That is all that a cutover needs. A worker that still runs the mirror is refused the topic from then on.
+ * That is all that a cutover needs. A worker that still runs the mirror leaves the topic out from then on.
  */
 export function retireRoutes(state: RegistryState, pick: RoutePicker): ListedRoute[] {
   return changeRoutes(state, pick, ({ route, target }) =>

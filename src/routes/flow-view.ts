@@ -27,6 +27,7 @@ export class FlowView {
   readonly #flow: Flow;
   readonly #source: TopicWatch;
   readonly #target: TopicWatch;
+  readonly #sample: TopicWatch;
   #selectedAt = -1;
   #describedAtMs = -Infinity;
 
@@ -36,6 +37,7 @@ export class FlowView {
     this.targetRegistry = new Registry(target);
     this.#source = new TopicWatch(source);
     this.#target = new TopicWatch(target);
+    this.#sample = new TopicWatch(target);
   }
 
   /** Changes whenever anything in the view does. */
@@ -66,6 +68,14 @@ export class FlowView {
     await this.#describe(this.#target, names, all, signal);
   }
 
+  /** Reads some source topics' settings again, and tells of a topic whether they were as seen before. */
+  async recheckSource(names: readonly string[], signal: AbortSignal): Promise<(topic: Described) => boolean> {
+    await this.#source.describe(names, signal);
+    // The caller is about to change the targets.
+    this.#describedAtMs = -Infinity;
+    return ({ name, settings }) => this.#source.settings.get(name) === settings;
+  }
+
   source(name: string): Described | BrokerError {
     return present(describedIn(this.#source, name));
   }
@@ -88,7 +98,7 @@ export class FlowView {
 
   /** The settings of a target topic that has no retention of its own. Our registry is the one that is sure to exist. */
   async targetSample(signal: AbortSignal): Promise<TopicSettings> {
-    const watch = new TopicWatch(this.targetRegistry.cluster);
+    const watch = this.#sample;
     await this.targetRegistry.ensureTopic(signal);
     await this.#describeFully(watch, [REGISTRY_TOPIC], signal);
     const sample = present(watch.settings.get(REGISTRY_TOPIC));

@@ -114,6 +114,9 @@ function checkStanding(
     return replaced(`The topic ${target.topic} on ${target.cluster} was ${topic.target ? 'recreated' : 'deleted'}`);
   }
   if (routeFrom(entry, source)) return undefined;
+  // A worker that goes on running must not take a retired route up again as if it were new.
+  if (!topic.isFirstLook && entry?.routes.some((each) => isSamePlace(source, each.source)))
+    return leftOut('its route was retired.');
   if (routes.some((each) => each.source.clusterId === source.clusterId && each.source.topic === source.topic)) {
     return replaced(`The topic ${source.topic} on ${source.cluster} was recreated`);
   }

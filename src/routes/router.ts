@@ -110,7 +110,12 @@ export class Router {
     }
     const sourceState = view.sourceRegistry.state;
     const facts: FlowFacts = {
-      ...{ flow, journal, region, sourceState, matcher: this.#matcher, tracer: this.#tracer },
+      flow,
+      journal,
+      region,
+      sourceState,
+      matcher: this.#matcher,
+      tracer: this.#tracer,
       targetClusterId: view.targetRegistry.cluster.id,
       rules: [...state.rules(), ...sourceState.rules()],
     };

@@ -19,6 +19,8 @@ export interface Routed {
   entry: TopicEntry;
 }
 
+export type Linked = Routed & { target: Described };
+
 /** Another worker got there first. */
 const ALREADY_DONE = ['TOPIC_ALREADY_EXISTS', 'INVALID_PARTITIONS'];
 

@@ -3,6 +3,7 @@ import type { Cluster } from '../kafka/cluster.ts';
 import { sleep } from '../model/clock.ts';
 import { KferryError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
+import { syncAcls } from './acl-sync.ts';
 import { holdOn } from './changes.ts';
 import { type Described, FlowView } from './flow-view.ts';
 import type { Link } from './link.ts';
@@ -12,7 +13,7 @@ import { keepKferryError, Router, type RouterOptions, type Settled } from './rou
 import { describeSelection, listsExactly } from './select.ts';
 import { isCompacted, maxBatchBytes } from './settings.ts';
 import { SettingsSync } from './settings-sync.ts';
-import { needsWork, prepareTargets, type Routed } from './target-topics.ts';
+import { type Linked, needsWork, prepareTargets, type Routed } from './target-topics.ts';
 import { transformFor } from './transform.ts';
 
 export interface TopicSyncOptions extends RouterOptions {
@@ -35,8 +36,6 @@ export interface Refreshed {
   /** The patterns that match no source topic. */
   unmatched: string[];
 }
-
-type Linked = Routed & { target: Described };
 
 /** Long enough for every broker to have heard of a topic that another worker has just created. */
 const METADATA_LAG_MS = 500;
@@ -80,20 +79,16 @@ export class TopicSync {
     if (source.id === target.id) throw sameCluster(flow.source, flow.target);
     const view = this.#view;
     const hasAllSettings = await view.look(signal);
-    const registryRead = view.targetRegistry.version;
+
     await this.#aside('rules', () => this.#storeRulesInSource(signal));
     if (view.version !== this.#settledOn) await this.#settle(signal);
 
     const flowing = this.#linked.filter(({ source: { id } }) => this.#links.get(id)?.link.held !== 'failed-over');
-    // Settings are compared with a registry that was read before them.
-    if (hasAllSettings && (registryRead === view.targetRegistry.version || this.#isFresh)) {
-      await this.#aside('settings', () => this.#settings.run(flowing, signal));
-    }
-    this.#isFresh = false;
+    await this.#aside('settings', () => this.#settings.run(flowing, signal));
+    if (flow.mirror.acls && !flow.mirror.returns && hasAllSettings)
+      await this.#aside('acls', () => syncAcls(view, flowing, signal));
     return this.#reviewed(signal);
   }
-
-  #isFresh = true;
 
   async #settle(signal: AbortSignal): Promise<void> {
     const { flow, target, log } = this.#options;
@@ -241,6 +236,7 @@ export class TopicSync {
 const CONSEQUENCES = {
   rules: 'The residency rules are not stored in the source, so a process with another config would not see them.',
   settings: 'Topic settings are not being kept in step.',
+  acls: 'ACLs are not being copied.',
 };
 
 function notShown(topic: string, cluster: string): KferryError {

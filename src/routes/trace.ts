@@ -26,6 +26,9 @@ export interface TraceFacts {
   /** By cluster name, as their registries have them. */
   regions?: ReadonlyMap<string, string | undefined>;
   compacted?: boolean;
+  /** If the topic is itself a copy: the names that its records had, and where live routes brought them from. */
+  earlierNames?: readonly string[];
+  copyOf?: readonly Stop[];
 }
 
 export const SEVERAL_WRITERS =
@@ -84,7 +87,7 @@ export class Tracer {
       };
     }
     const regions = regionsOf(flow.target.region, facts.regions?.get(target.cluster));
-    const names = path.map(({ topic }) => topic);
+    const names = [...(facts.earlierNames ?? []), ...path.map(({ topic }) => topic)];
     const rule = ruleAgainst(this.#matcher.binding([...this.#rules, ...(facts.rules ?? [])], names), regions);
     if (rule) return { outcome: 'left-out', reason: describeBar(rule, target.cluster, regions) };
     if (mayDiverge(flow, facts.compacted ?? false)) return { outcome: 'left-out', reason: SEVERAL_WRITERS };
@@ -96,7 +99,8 @@ export class Tracer {
       error,
     });
     const visit = path.slice(0, -1).find(({ cluster }) => cluster === target.cluster);
-    if (visit && visit.topic !== target.topic)
+    const isRenamed = (stop: Stop) => stop.cluster === target.cluster && stop.topic !== target.topic;
+    if ([...path, ...(facts.copyOf ?? [])].some(isRenamed))
       return { outcome: 'left-out', reason: describeMultiplying(target.cluster) };
     if (visit && flow.mirror.shape.kind === 'one-way') return refused(wouldLoop(way));
     if (visit) return { outcome: 'dropped', reason: `they have been in ${target.cluster}.` };

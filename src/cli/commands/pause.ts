@@ -1,0 +1,3 @@
+import { pauseCommand } from '../routes/pause-command.ts';
+
+export default pauseCommand('pause');
