@@ -34,8 +34,10 @@ function plainFault(cause: unknown, { peer, stage }: Attempt) {
 }
 
 function tlsFault(cause: Cause | undefined, { peer, tls }: Attempt) {
-  const code = cause?.code ?? '';
-  const why = cause?.reason ?? messageOf(cause);
+  // While a write waits for the handshake, Node gives EPROTO and leaves OpenSSL's reason in the message.
+  const buried = cause?.code === 'EPROTO' ? /SSL routines:[^:]*:([^:]+)/.exec(cause.message)?.[1] : undefined;
+  const code = buried ? `ERR_SSL_${buried.toUpperCase().replaceAll(' ', '_')}` : (cause?.code ?? '');
+  const why = buried ?? cause?.reason ?? messageOf(cause);
   if (UNTRUSTED.test(code)) {
     return {
       code: 'UNKNOWN_AUTHORITY',
