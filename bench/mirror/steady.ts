@@ -28,6 +28,8 @@ export function steadyBenchmark(name: string, perSecond: number): Benchmark {
     await rigs.resetTarget(rig, SETTING);
     // With no mirror in between, this warms the brokers and the probe.
     await latency(rig.target, rig, WARM_UP.perSecond, WARM_UP.seconds);
+    const { p50, p99 } = await latency(rig.target, rig, perSecond, 3);
+    options.note(`straight to the target, with no mirror: p50 ${formatNumber(p50)}; p99 ${formatNumber(p99)}`);
 
     const figure = await alternate(options, async (side) => {
       await rig.source.judge.deleteTopics(TOPIC);
