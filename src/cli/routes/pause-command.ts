@@ -1,7 +1,7 @@
 import { parsePatternList } from '../../config/from-flags.ts';
 import { refusal } from '../../model/errors.ts';
 import { plural } from '../../model/units.ts';
-import type { PauseOutcome } from '../../routes/steer.ts';
+import type { PauseOutcome } from '../../mirror/pause.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
 import { flowsFromFlags, isFromAddresses, withMirrorFlags } from '../mirror-flags.ts';
 
@@ -34,7 +34,7 @@ export function pauseCommand(verb: 'pause' | 'unpause'): CommandDefinition {
         const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
         const [{ flows }, { setPaused }] = await Promise.all([
           flowsFromFlags({ ...flags, topics: undefined }),
-          import('../../routes/steer.ts'),
+          import('../../mirror/pause.ts'),
         ]);
         const anyMirror = flags.name === undefined && isFromAddresses(flags);
         const all = await setPaused(flows, verb === 'pause', { topics, anyMirror, signal: cli.signal });

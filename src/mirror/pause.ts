@@ -1,12 +1,17 @@
 import { type ConnectOptions, connect } from '../config/connect.ts';
 import { type Flow, flowName } from '../config/flows.ts';
+import { acquire } from '../journal/acquire.ts';
+import { newHolder } from '../journal/holder.ts';
+import type { Journal } from '../journal/journal.ts';
+import type { Cluster } from '../kafka/cluster.ts';
 import { type KferryError, refusal } from '../model/errors.ts';
 import { matchesAny, type Pattern } from '../model/patterns.ts';
-import { holdFlow, holdRoutes, type ListedRoute, listRoutes, releaseFlow, releaseRoutes } from './changes.ts';
-import { Registry } from './registry.ts';
-import type { RegistryState } from './registry-state.ts';
-import { type FlowEntry, ownerOf } from './route.ts';
-import { keepKferryError } from './router.ts';
+import { holdFlow, holdRoutes, type ListedRoute, listRoutes, releaseFlow, releaseRoutes } from '../routes/changes.ts';
+import { Registry } from '../routes/registry.ts';
+import type { RegistryState } from '../routes/registry-state.ts';
+import { type FlowEntry, ownerOf } from '../routes/route.ts';
+import { keepKferryError } from '../routes/router.ts';
+import { FlowState } from './flow-state.ts';
 
 export interface PauseOptions extends ConnectOptions {
   /** Source topics. Without them the whole flow is meant, with the topics that it finds later. */
@@ -39,6 +44,7 @@ export function setPaused(
       (state) => steerRoutes(state, journals, paused, options.topics),
       options.signal,
     );
+    if (paused && routes.length > 0) await alertWorkers(target, journals, options.signal);
     const namesOf = (some: ListedRoute[]) => some.map(({ route }) => route.source.topic).sort();
     const names = known.filter(({ journal }) => journals.includes(journal)).map(({ mirror }) => mirror);
     return {
@@ -54,6 +60,21 @@ export function setPaused(
     ...keepKferryError(error),
   });
   return Promise.all(flows.map((flow) => steer(flow).catch((error: unknown) => failed(flow, error))));
+}
+
+/** A worker that loses a shard reads the registry before it copies again, so the pause holds once this returns. */
+async function alertWorkers(target: Cluster, journals: readonly string[], signal?: AbortSignal): Promise<void> {
+  const holder = newHolder(target.runtime.random);
+  const flows = new FlowState(target);
+  await flows.catchUp(journals, signal);
+  const owned = journals
+    .flatMap((journal) => flows.shards(journal))
+    .filter(({ last }) => last && last.owner.quietMs === undefined);
+  const interrupt = async (shard: Journal) => {
+    const note = shard.last?.owner.note;
+    await (await acquire(shard, { holder, ifAlive: 'seize', note: () => note, signal })).release();
+  };
+  await Promise.all(owned.map(interrupt));
 }
 
 function steerRoutes(
