@@ -64,6 +64,8 @@ export function effectivePlan(plan: Plan, { moves, warnings }: CheckedPlan): Pla
     else if (unchanged && lead === to[0]) effective.elections.push({ topic, partition });
     else effective.changes.push(lead === to[0] ? change : ({ ...change, leader: lead } as LedChange));
   }
+  // The plan may be spent while its goal is not met, as when topics have since landed on a drained broker.
+  if (moves.length === 0) effective.intent = undefined;
   return { ...effective, notes: [...new Set([...(plan.notes ?? []), ...warnings])] };
 }
 

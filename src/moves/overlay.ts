@@ -21,6 +21,8 @@ export interface Drift {
   resource: Resource;
   found: Values;
   original: Values;
+  /** Our value had been seen there, so this is no stale read of an earlier one. */
+  certain: boolean;
 }
 
 /** What a layer's resources held before it changed them. */
@@ -83,8 +85,9 @@ export class Overlay {
     for (const [resource, found] of await readSettings(this.#cluster, keysOf, { signal })) {
       const original = this.#saved.get(resource) ?? {};
       const known = this.#known.get(resource);
+      const certain = known?.writtenAtMs === -Infinity;
       if (found === 'gone' || (!this.#wanted.has(resource) && !differ(original, found))) over.push(resource);
-      else if (known && differ(known.values, found)) drifts.push({ resource, found, original });
+      else if (known && differ(known.values, found)) drifts.push({ resource, found, original, certain });
       if (found !== 'gone') this.#known.set(resource, { values: found, writtenAtMs: -Infinity });
     }
     await this.forget(over);

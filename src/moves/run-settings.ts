@@ -103,7 +103,7 @@ export class RunSettings {
 }
 
 /** Both rates set to one new value is a person's choice. Anything else is some tool tidying up. */
-function chosenRate({ found, original }: Drift): number | undefined {
+function chosenRate({ found, original, certain }: Drift): number | undefined {
   const rateIn = (values: Values) => (values[LEADER_RATE] === values[FOLLOWER_RATE] ? Number(values[LEADER_RATE]) : 0);
-  return rateIn(found) > 0 && rateIn(found) !== rateIn(original) ? rateIn(found) : undefined;
+  return certain && rateIn(found) > 0 && rateIn(found) !== rateIn(original) ? rateIn(found) : undefined;
 }

@@ -106,7 +106,7 @@ export class Backlog<M extends Move> {
     for (const move of running) load.add(move, leaderOf(move));
     const ranked = [...this.#links.values()].map((link) => ({
       link,
-      urgency: Math.max(0, ...link.ends.map((end) => this.#bytesLeft.of(end))),
+      urgency: link.ends.reduce((sum, end) => sum + this.#bytesLeft.of(end), 0),
     }));
     let open = ranked.sort((a, b) => b.urgency - a.urgency).map(({ link }) => link);
     const taken: M[] = [];

@@ -75,8 +75,8 @@ export function throttlesFor(moves: Iterable<ThrottledMove>, { rate, dirRate }: 
 
 /** Rises in steps of a tenth, so that noise in the measurement does not rewrite the setting every second. */
 function withInflow(rate: number, inflow: number): number {
-  if (inflow === 0) return rate;
-  return Math.round(rate * 1.1 ** Math.round(Math.log1p(inflow / rate) / Math.log(1.1)));
+  if (inflow <= rate / 50) return rate;
+  return Math.round(rate * 1.1 ** Math.ceil(Math.log1p(inflow / rate) / Math.log(1.1)));
 }
 
 export function entriesOf(list: string | null | undefined): string[] {

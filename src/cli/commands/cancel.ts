@@ -11,6 +11,8 @@ import { showMoves, showThrottles } from '../moves/status-view.ts';
 import { type RunFlags, stateFileOption } from '../run-flags.ts';
 import { showOutcome, withProgress } from '../run-plan.ts';
 
+const AGAIN = 'If a run is stored there, cancel again once the topic is back, to end it and restore its settings.';
+
 const cancel: CommandDefinition = (command, cli) =>
   withClusterFlags(command)
     .option('-y, --yes', 'cancel without asking')
@@ -24,7 +26,7 @@ const cancel: CommandDefinition = (command, cli) =>
     .action(async (flags) => {
       using cluster = await connectTo(cli, flags);
       const { run, unavailable } = await currentRun(cluster, { stateFile: flags.stateFile, signal: cli.signal });
-      if (unavailable) cli.terminal.note(unavailable.message, 'yellow');
+      if (unavailable) cli.terminal.note(`${unavailable.message} ${AGAIN}`, 'yellow');
       if (!run) return cancelOthers(cli, cluster, flags);
       // Stopping is the safe direction, so a script needs no --yes for it.
       if (!flags.yes && cli.terminal.interactive)

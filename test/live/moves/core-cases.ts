@@ -58,37 +58,23 @@ export const coreCases: Cases = {
   },
 
   async 'cancel restores the order of a move and of a rise in replicas, and undo the leaders of finished ones'(stage) {
-    const [slow, quick] = [
-      await stage.topic(
-        [
-          [3, 1, 2],
-          [2, 1],
-        ],
-        { kb: HELD_KB },
-      ),
-      await stage.topic([[1, 2]]),
+    const [moved, raised] = [
+      await stage.topic([[3, 1, 2]], { kb: HELD_KB }),
+      await stage.topic([[2, 1]], { kb: HELD_KB }),
     ];
+    const quick = await stage.topic([[1, 2]]);
     await stage.judge.reassign([{ topic: quick, partition: 0, replicas: [2, 1] }]);
     await stage.shows(quick, [[2, 1]], [1]);
 
-    const targets = {
-      [quick]: [[2]],
-      [slow]: [
-        [4, 2, 1],
-        [1, 2, 3],
-      ],
-    };
-    const running = stage.apply(targets, { throttle: CRAWL });
-    await stage.moving(`${slow}-0`, `${slow}-1`);
+    const running = stage.apply({ [quick]: [[2]], [moved]: [[4, 2, 1]], [raised]: [[1, 2, 3]] }, { throttle: CRAWL });
+    await stage.moving(`${moved}-0`, `${raised}-0`);
     await eventually(() => stage.progress.at(-1)?.moves.done === 1);
     expect((await cancelRun(stage.cluster)).run?.moves).toMatchObject({ done: 1, reverted: 2 });
     expect(await running).toMatchObject({ complete: false });
-    await stage.shows(slow, [
-      [3, 1, 2],
-      [2, 1],
-    ]);
+    await stage.shows(moved, [[3, 1, 2]]);
+    await stage.shows(raised, [[2, 1]]);
     await stage.shows(quick, [[2]]);
-    expect(await stage.throttles(slow, quick)).toEqual({});
+    expect(await stage.throttles(moved, raised, quick)).toEqual({});
 
     expect(await undoRun(stage.cluster)).toMatchObject({ complete: true });
     await stage.shows(quick, [[2, 1]], [1]);

@@ -1,0 +1,23 @@
+import { bootClusters } from '../../support/index.ts';
+import { coreCases, drainCase } from './core-cases.ts';
+import { diskCases } from './disk-cases.ts';
+import { runCases } from './run-cases.ts';
+import { sickCases } from './sick-cases.ts';
+import { inTurn } from './stage.ts';
+import { throttleCases } from './throttle-cases.ts';
+
+// A follower that is over its quota rests this long, and a failed disk is found at the next checkpoint.
+const properties = { 'replica.fetch.backoff.ms': 200, 'replica.high.watermark.checkpoint.interval.ms': 1000 };
+const clusters = await bootClusters({
+  core: { brokers: 4, properties },
+  throttles: { brokers: 4, properties },
+  runs: { brokers: 4, racks: 2, properties },
+  sick: { brokers: 5, racks: 3, properties },
+  disks: { brokers: 2, logDirs: 2, properties },
+});
+
+inTurn('on the newest Kafka', clusters.core, { ...coreCases, ...drainCase });
+inTurn('throttles', clusters.throttles, throttleCases);
+inTurn('a run', clusters.runs, runCases);
+inTurn('a sick cluster', clusters.sick, sickCases);
+inTurn('disks', clusters.disks, diskCases);
