@@ -156,3 +156,9 @@ test('the published JSON Schema is current (tools/write-schema.ts rewrites it)',
   const published = readFileSync(new URL('../../assets/kferry.schema.json', import.meta.url), 'utf8');
   expect(JSON.parse(published)).toEqual(jsonSchema());
 });
+
+test.for(['configuration', 'residency', 'topologies'])('every config in docs/%s.md is valid', (page) => {
+  const text = readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8');
+  const outcomes = [...text.matchAll(/```yaml\n(.*?)```/gs)].map(([, config]) => failure(() => parse(config)));
+  expect(new Set(outcomes)).toEqual(new Set(['accepted']));
+});
