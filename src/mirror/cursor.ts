@@ -34,6 +34,8 @@ export interface Cursor {
   runs: Run[];
   /** How many earlier runs have gone to the offsets topic. */
   sealedRuns: number;
+  /** The source's high watermark when it was last fetched, which is all that is known of it after a disaster. */
+  sourceEnd?: number;
   stop?: Stop;
 }
 

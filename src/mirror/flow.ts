@@ -128,7 +128,7 @@ export class FlowRunner {
     const goals = await goalsOf(this.#context, this.#links(), signal);
     const stopped = await reachGoals(this.#context, { crew: this.#crew, links: this.#links, goals }, signal);
     await Promise.all(this.#crew.shards.values().map((shard) => shard.flush()));
-    for (const chore of this.#chores) if (chore.beforeExit && this.#crew.shards.has(0)) await chore.run(signal);
+    await this.#lastChores(signal);
     return [...this.#selection.report.blocked, ...stopped];
   }
 
@@ -161,6 +161,18 @@ export class FlowRunner {
         .find(Boolean),
       fault,
     };
+  }
+
+  /** Where another worker owns shard 0, groups are its to translate, and it gets the time for that. */
+  async #lastChores(signal: AbortSignal): Promise<void> {
+    const { clock } = this.#context;
+    const chores = this.#chores.filter((chore) => chore.beforeExit);
+    const waitMs =
+      this.#options.flow.mirror.groups.length > 0 ? 3 * Math.max(0, ...chores.map((chore) => chore.everyMs)) : 0;
+    const deadlineMs = clock.nowMs() + waitMs;
+    const isComing = () => clock.nowMs() < deadlineMs || (waitMs > 0 && (this.#crew.assigned?.has(0) ?? true));
+    while (!this.#crew.shards.has(0) && isComing()) await sleep(clock, 50, signal);
+    for (const chore of this.#crew.shards.has(0) ? chores : []) await chore.run(signal);
   }
 
   #apply(found: Awaited<ReturnType<TopicSync['refresh']>>): void {

@@ -95,6 +95,7 @@ export class Intake {
       return this.#owner.packed(0);
     }
     this.lag.heard(fetched, heardAtMs);
+    this.#owner.cursor.sourceEnd = fetched.highWatermark;
     if (fetched.records.length === 0) return this.#owner.cursor.stop && this.#owner.packed(0);
     this.#rest = { fetched, load: load.retain() };
     this.packMore();

@@ -16,9 +16,11 @@ import { decodeBatch } from '../records/decode.ts';
 import { encodeBatch } from '../records/encode.ts';
 import type { OriginId } from '../routes/origin.ts';
 import type { Cursor, Run } from './cursor.ts';
-import { type Ends, flatten, partitionKey, SHARDS, VERSION } from './stored.ts';
+import { type Ends, flatten, partitionKey, SHARDS, shardOf, toRuns, VERSION } from './stored.ts';
 
 export const OFFSETS_TOPIC = `${STATE_TOPIC_PREFIX}offsets`;
+
+const TOMBSTONES_PER_BATCH = 5000;
 
 export interface Segment {
   version: number;
@@ -48,7 +50,7 @@ export async function writeSegments(
   target: Cluster,
   shard: number,
   records: KafkaRecord[],
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<void> {
   if (!target.knownTopic(OFFSETS_TOPIC))
     await ensureStateTopic(target, { name: OFFSETS_TOPIC, partitions: SHARDS }, signal);
@@ -94,4 +96,45 @@ export class SegmentReader {
       }
     }, signal);
   }
+}
+
+/** All that is left of one partition's map, in the order confirmed. */
+export async function runsOf(
+  target: Cluster,
+  link: Ends,
+  partition: number,
+  cursor: Cursor,
+  signal?: AbortSignal,
+): Promise<Run[]> {
+  const wanted = mapKey(link, partition, cursor);
+  const runs: Run[] = [];
+  const place = (first: number, some: readonly Run[]) => some.forEach((run, index) => (runs[first + index] = run));
+  await new SegmentReader(target, shardOf(link.source.id, partition)).read((map, _key, segment) => {
+    if (segment && map === wanted) place(segment.first, toRuns(segment.runs, segment.origins));
+  }, signal);
+  place(cursor.sealedRuns, cursor.runs);
+  return runs.filter(Boolean);
+}
+
+/** Deletes the segments that end below a target offset, which `limitOf` gives for each `partitionKey`. */
+export async function dropSegments(
+  target: Cluster,
+  shard: number,
+  limitOf: (partition: string) => Promise<number>,
+  signal?: AbortSignal,
+): Promise<void> {
+  const segments = new Map<string, { key: string; partition: string; targetEnd: number }>();
+  await new SegmentReader(target, shard).read((map, key, segment) => {
+    if (segment)
+      segments.set(key, { key, partition: map.slice(0, map.lastIndexOf('/')), targetEnd: segment.targetEnd });
+    else segments.delete(key);
+  }, signal);
+  const expired = Map.groupBy(segments.values(), ({ partition }) => partition)
+    .entries()
+    .map(async ([partition, some]) => {
+      const limit = await limitOf(partition);
+      return some.filter(({ targetEnd }) => targetEnd < limit).map(({ key }) => entryRecord(key, undefined));
+    });
+  const tombstones = (await Promise.all(expired)).flat();
+  while (tombstones.length > 0) await writeSegments(target, shard, tombstones.splice(0, TOMBSTONES_PER_BATCH), signal);
 }

@@ -38,6 +38,7 @@ export function pack(request: PackRequest): Packed {
   if (blocked) {
     const end = sourceOffset(Math.max(blocked.end, next + 1));
     packed.obstacle = { reason: blocked.reason, offset: next, end, detail: blocked.message };
+    if (blocked.reason === 'unknown-origin') packed.obstacle.origin = steps[done]?.origin;
   }
   return packed;
 }

@@ -57,6 +57,8 @@ export interface Obstacle {
   end: SourceOffset;
   /** A phrase with the particulars: "it is 2.1 MiB and the target takes 1 MiB". */
   detail: string;
+  /** The origin that is unknown. */
+  origin?: OriginId;
 }
 
 export interface Packed {

@@ -1,8 +1,5 @@
 import { type ConnectOptions, connect } from '../config/connect.ts';
 import { type Flow, flowName } from '../config/flows.ts';
-import { acquire } from '../journal/acquire.ts';
-import { newHolder } from '../journal/holder.ts';
-import type { Journal } from '../journal/journal.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { type KferryError, refusal } from '../model/errors.ts';
 import { matchesAny, type Pattern } from '../model/patterns.ts';
@@ -12,6 +9,7 @@ import type { RegistryState } from '../routes/registry-state.ts';
 import { type FlowEntry, ownerOf } from '../routes/route.ts';
 import { keepKferryError } from '../routes/router.ts';
 import { FlowState } from './flow-state.ts';
+import { amendShard } from './seize.ts';
 
 export interface PauseOptions extends ConnectOptions {
   /** Source topics. Without them the whole flow is meant, with the topics that it finds later. */
@@ -64,17 +62,12 @@ export function setPaused(
 
 /** A worker that loses a shard reads the registry before it copies again, so the pause holds once this returns. */
 async function alertWorkers(target: Cluster, journals: readonly string[], signal?: AbortSignal): Promise<void> {
-  const holder = newHolder(target.runtime.random);
   const flows = new FlowState(target);
   await flows.catchUp(journals, signal);
   const owned = journals
     .flatMap((journal) => flows.shards(journal))
     .filter(({ last }) => last && last.owner.quietMs === undefined);
-  const interrupt = async (shard: Journal) => {
-    const note = shard.last?.owner.note;
-    await (await acquire(shard, { holder, ifAlive: 'seize', note: () => note, signal })).release();
-  };
-  await Promise.all(owned.map(interrupt));
+  await Promise.all(owned.map((shard) => amendShard(shard, () => new Map(), signal)));
 }
 
 function steerRoutes(
@@ -91,7 +84,7 @@ function steerRoutes(
 }
 
 /** The source may be down, which is a common reason to pause, so it is asked for its id only as a last resort. */
-async function journalsOf(flow: Flow, known: readonly FlowEntry[], options: PauseOptions): Promise<string[]> {
+export async function journalsOf(flow: Flow, known: readonly FlowEntry[], options: PauseOptions): Promise<string[]> {
   const { name, bootstrap, id } = flow.source;
   const named = known.filter(({ mirror }) => options.anyMirror || mirror === flow.mirror.name);
   let found = named.filter(({ source }) => (id ? source.clusterId === id : source.bootstrap === bootstrap));

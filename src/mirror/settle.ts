@@ -27,6 +27,7 @@ async function resume(log: TargetLog, link: Link, cursor: Cursor, stop: Stop): P
     // Sequences of the old producer id may be in use, so the cursor takes another.
     const fresh = newCursor(chosen, newProducerIdHigh(log.cluster.runtime.random));
     await resync(log, fresh);
+    fresh.runs.push({ offset: chosen, length: 0, origin: link.ownOrigin, target: fresh.floor });
     Object.assign(cursor, fresh, { stop: undefined });
     return undefined;
   }

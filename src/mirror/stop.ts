@@ -1,4 +1,5 @@
 import type { SourceOffset } from '../model/offsets.ts';
+import type { OriginId } from '../routes/origin.ts';
 import type { Obstacle } from './parcel.ts';
 
 export type StopReason =
@@ -17,13 +18,15 @@ export interface Stop {
   offset: SourceOffset;
   end: SourceOffset;
   detail: string;
+  /** The origin that is unknown. */
+  origin?: OriginId;
   /** For a truncated target, where its log was cut. */
   cutAt?: number;
   /** The operator's choice, written by `recover`. The partition's owner carries it out. */
   resumeAt?: SourceOffset;
 }
 
-export type Choice = 'accept-gap' | 'skip' | 'afresh';
+export type Choice = 'accept-gap' | 'skip' | 'afresh' | 'adopt';
 
 interface Kind {
   /** The cause can go away, so the partition is tried again by itself. */
@@ -60,7 +63,8 @@ const KINDS: Record<StopReason, Kind> = {
   'transform-refused': badRecord('a record cannot be rewritten'),
   'unknown-origin': {
     ...badRecord('there are records that kferry copied from a cluster with no known route'),
-    mend: 'Start the mirror that brought them, or declare them born here with "kferry recover --adopt"',
+    mend: 'Start the mirror that brought them',
+    choices: { adopt: 'copy them as if they were born in the source', skip: 'leave this batch out' },
   },
   denied: {
     retried: true,

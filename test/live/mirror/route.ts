@@ -26,9 +26,9 @@ export function route(source: TestCluster, target: TestCluster, addresses = [sou
       (await target.judge.consume(topic, { partition })).map((r) => r.value),
     /** Runs the command that a stop's message offers for this choice, as an operator would paste it. */
     async recover(stderr: string, choice: string) {
-      const command = new RegExp(`kferry (recover [^\\n;"]*--${choice})`).exec(stderr)?.[1];
+      const command = new RegExp(`kferry (recover [^\\n;"]*--${choice}[^\\n;"]*)`).exec(stderr)?.[1];
       expect(command, stderr).toBeDefined();
-      const result = await kferry([...command!.split(' '), '--yes']);
+      const result = await kferry([...command!.trim().split(' '), '--yes']);
       expect(result.code, result.stderr).toBe(0);
       return result;
     },

@@ -1,0 +1,59 @@
+import { flowName } from '../../config/flows.ts';
+import { parsePatternList } from '../../config/from-flags.ts';
+import { KferryError, refusal } from '../../model/errors.ts';
+import { plural } from '../../model/units.ts';
+import { type CommandDefinition, examples, outputOption } from '../command.ts';
+import { requireConsent } from '../consent.ts';
+import { flowsFromFlags, isFromAddresses, withMirrorFlags } from '../mirror-flags.ts';
+
+const retire: CommandDefinition = (command, cli) =>
+  withMirrorFlags(command)
+    .argument('[topics...]', 'source topics, as with --topics; the default is the whole mirror')
+    .option('-y, --yes', 'go ahead without asking')
+    .option('--dry-run', 'show what would be retired and stop')
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples('kferry retire --name standby', 'kferry retire --from kafka-a:9092 --to kafka-b:9092 payments --yes'),
+    )
+    .action(async (words, flags) => {
+      const { terminal, signal } = cli;
+      const patterns = [...words, ...(flags.topics ?? [])];
+      const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
+      const [{ flows }, { connect }, { planRetirement }] = await Promise.all([
+        flowsFromFlags({ ...flags, topics: undefined }),
+        import('../../config/connect.ts'),
+        import('../../mirror/retire.ts'),
+      ]);
+      using opened = new DisposableStack();
+      const anyMirror = flags.name === undefined && isFromAddresses(flags);
+      const plans = [];
+      for (const flow of flows) {
+        const target = opened.use(await connect(flow.target, { signal }));
+        const plan = await planRetirement(flow, target, { topics, anyMirror, signal }).catch((error: unknown) => {
+          if (!(flows.length > 1 && error instanceof KferryError && error.code === 'MIRROR_UNKNOWN')) throw error;
+        });
+        const name = anyMirror ? `${flow.source.name} -> ${flow.target.name}` : flowName(flow);
+        if (plan && (!topics || plan.topics.length > 0)) plans.push({ flow: name, ...plan });
+      }
+      if (plans.length === 0) {
+        const remedy = 'Give topics by their names in the source, and a mirror with --name.';
+        throw refusal({ code: 'NO_SUCH_ROUTE', message: 'These mirrors copy no such topic.', remedy });
+      }
+
+      if (flags.output === 'json') terminal.json({ flows: plans });
+      else
+        for (const plan of plans)
+          terminal.print(`Retire ${plan.flow}, ${plural(plan.topics.length, 'topic')}: ${plan.topics.join(', ')}`);
+      terminal.note(
+        'The copied records stay. The positions and offset maps go, so the copy cannot be resumed or failed over.',
+      );
+      if (flags.dryRun) return;
+      await requireConsent(cli, flags.yes, 'Retire them for good?');
+      const inUse = (await Promise.all(plans.map((plan) => plan.carryOut()))).flat();
+      terminal.note('Retired.');
+      if (inUse.length > 0)
+        terminal.note(`Workers still run. Stop them and retire again to delete ${inUse.join(', ')}.`, 'yellow');
+    });
+
+export default retire;

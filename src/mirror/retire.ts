@@ -1,0 +1,95 @@
+import type { ConnectOptions } from '../config/connect.ts';
+import type { Flow } from '../config/flows.ts';
+import type { Cluster } from '../kafka/cluster.ts';
+import { deleteTopics } from '../kafka/topics.ts';
+import { matchesAny, type Pattern } from '../model/patterns.ts';
+import { type ListedRoute, listRoutes, retireFlow, retireRoutes } from '../routes/changes.ts';
+import { Registry } from '../routes/registry.ts';
+import { ownerOf } from '../routes/route.ts';
+import { FlowState } from './flow-state.ts';
+import { dropSegments } from './offsets-topic.ts';
+import { journalsOf } from './pause.ts';
+import { amendShard } from './seize.ts';
+import { CURSOR_PREFIX, SHARDS } from './stored.ts';
+
+export interface RetireOptions extends ConnectOptions {
+  /** Source topics. Without them the whole flow is retired. */
+  topics?: readonly Pattern[];
+  /** Any mirror between the flow's clusters will do, whatever its name. */
+  anyMirror?: boolean;
+}
+
+/** What retiring would remove. Nothing has changed until `carryOut`, which returns the journals that workers still use. */
+export interface Retirement {
+  topics: string[];
+  carryOut(): Promise<string[]>;
+}
+
+/** It needs only the target. The copied records stay, and so does the registry's note of where they came from. */
+export async function planRetirement(flow: Flow, target: Cluster, options: RetireOptions = {}): Promise<Retirement> {
+  const { topics, signal } = options;
+  const registry = new Registry(target);
+  const journals = await journalsOf(flow, (await registry.read(signal)).flows(), options);
+  const pick = ({ route }: ListedRoute) =>
+    journals.includes(ownerOf(route)) && (!topics || matchesAny(topics, route.source.topic));
+  const state = new FlowState(target);
+
+  async function carryOut(): Promise<string[]> {
+    await registry.update((entries) => retireRoutes(entries, pick), signal);
+    await forgetRetired(state, registry, journals, signal);
+    const inUse: string[] = [];
+    for (const journal of topics ? [] : journals) {
+      // A mirror that took a topic from this one may have yet to copy its cursors.
+      const inherited = listRoutes(registry.state).some(({ route }) => route.journals.includes(journal));
+      if (await state.isServed(journal, undefined, signal)) {
+        inUse.push(journal);
+        continue;
+      }
+      const refused = inherited ? undefined : (await deleteTopics(target, [journal], signal)).get(journal);
+      if (refused && refused.code !== 'UNKNOWN_TOPIC_OR_PARTITION') throw refused;
+      await registry.update((entries) => retireFlow(entries, journal), signal);
+    }
+    return inUse;
+  }
+  return {
+    topics: listRoutes(registry.state)
+      .filter(pick)
+      .map(({ route }) => route.source.topic)
+      .sort(),
+    carryOut,
+  };
+}
+
+/** Removes the cursors and maps of every retired route of these journals, so a second try finishes what a first left. */
+async function forgetRetired(
+  state: FlowState,
+  registry: Registry,
+  journals: readonly string[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const all = registry.state
+    .topics()
+    .flatMap(([, { id, routes }]) => routes.map((route) => ({ route, ends: `${route.source.topicId}/${id}` })));
+  const live = new Set(all.filter(({ route }) => !route.retired).map(({ ends }) => ends));
+  const retired = all.filter(({ route, ends }) => journals.includes(ownerOf(route)) && !live.has(ends));
+  const gone = new Set(retired.map(({ ends }) => ends));
+  const isGone = (key: string) => gone.has(key.split('/', 2).join('/'));
+  const holders = new Set(retired.flatMap(({ route }) => route.journals));
+  await state.catchUp(holders, signal);
+  const shards = [...holders].flatMap((journal) => state.shards(journal)).filter(({ last }) => last);
+  await Promise.all(
+    shards.map((shard) => {
+      const cursors = () =>
+        shard.entries.keys().filter((key) => key.startsWith(CURSOR_PREFIX) && isGone(key.slice(CURSOR_PREFIX.length)));
+      return amendShard(shard, () => new Map(cursors().map((key) => [key, undefined])), signal);
+    }),
+  );
+  for (let shard = 0; shard < SHARDS && gone.size > 0; shard++) {
+    await dropSegments(
+      registry.cluster,
+      shard,
+      (partition) => Promise.resolve(isGone(partition) ? Infinity : 0),
+      signal,
+    );
+  }
+}
