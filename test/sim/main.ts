@@ -10,13 +10,23 @@ const USAGE = `Runs the mirror against modelled brokers, and judges what the tar
 
   --seed N       the first seed (default 1)
   --seeds N      how many (default 1 with --seed, and otherwise 1000)
+  --faults REGEX only the faults whose names match
   --trace        print what happens
   --mutant NAME  take a safeguard out: ${Object.keys(MUTANTS).join(', ')}
   --bail         end at the first seed that fails
   --json         print only the summary, as JSON`;
 
 const [text, flag] = [{ type: 'string' }, { type: 'boolean' }] as const;
-const options = { seed: text, seeds: text, mutant: text, trace: flag, bail: flag, json: flag, help: flag };
+const options = {
+  seed: text,
+  seeds: text,
+  mutant: text,
+  faults: text,
+  trace: flag,
+  bail: flag,
+  json: flag,
+  help: flag,
+};
 const { values: flags } = parseArgs({ options });
 const first = Number(flags.seed ?? 1);
 const count = Number(flags.seeds ?? (flags.seed ? 1 : 1000));
@@ -34,11 +44,12 @@ if (!flags.trace) Error.stackTraceLimit = 0;
 if (flags.mutant) applyMutant(flags.mutant);
 
 const { simulate } = await import('./run/simulate.ts');
+const only = flags.faults === undefined ? undefined : new RegExp(flags.faults);
 const failed = [];
 const counts: Record<string, number> = {};
 const fingerprints: string[] = [];
 for (let seed = first; seed < first + count && !(flags.bail && failed.length > 0); seed++) {
-  const outcome = await simulate(seed, flags.trace ? console.log : undefined);
+  const outcome = await simulate(seed, { only, trace: flags.trace ? console.log : undefined });
   fingerprints.push(outcome.fingerprint);
   for (const [what, times] of Object.entries(outcome.counts)) counts[what] = (counts[what] ?? 0) + times;
   if (outcome.violations.length === 0) continue;

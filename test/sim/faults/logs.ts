@@ -1,4 +1,4 @@
-import { cursorKey, shardOf } from '../../../src/mirror/stored.ts';
+import { partitionKey } from '../../../src/mirror/stored.ts';
 import { HEADER_BYTES } from '../../../src/records/batch.ts';
 import { encodeBatch } from '../../../src/records/encode.ts';
 import type { ModelCluster } from '../model/cluster.ts';
@@ -33,10 +33,10 @@ function deleteRecords({ dice }: Scene, leader: Replica): void {
   leader.broker.cluster.deleteRecords(leader, dice.chance(0.4) ? stable : dice.int(log.start, stable));
 }
 
-function hasCursor({ target, journal }: Scene, { topic, partition }: Replica): boolean {
-  const copy = target.controller.image.topics.get(topic.name);
-  const key = copy && cursorKey({ source: topic, target: copy }, partition, 0);
-  const entries = target.leaderOf(journal, shardOf(topic.id, partition))?.log.entries ?? [];
+function hasCursor(scene: Scene, leader: Replica): boolean {
+  const copy = scene.target.controller.image.topics.get(leader.topic.name);
+  const key = copy && `${partitionKey({ source: leader.topic, target: copy }, leader.partition)}/`;
+  const entries = scene.shardsOf(leader).flatMap(({ log }) => log.entries);
   return key !== undefined && entries.some(({ batch, exposed }) => exposed && batch.bytes.includes(key));
 }
 
@@ -64,12 +64,9 @@ export const LOG_FAULTS: Record<string, Fault> = {
   'compact the source': onAnyLog('source', compact),
   'compact the target': onAnyLog('target', compact),
 
-  'compact the journal'(scene, struck) {
-    const place = scene.dice.pick(scene.places);
-    const topic = scene.source.controller.image.topics.get(place.plan.name);
-    const leader = topic && scene.target.leaderOf(scene.journal, shardOf(topic.id, place.partition));
-    if (leader && compact(scene, leader)) struck();
-  },
+  'compact the journal': onAnyLog('source', (scene, leader) => {
+    return scene.shardsOf(leader).filter((shard) => compact(scene, shard)).length > 0;
+  }),
 
   'expire producer state'({ target }, struck) {
     struck();
@@ -126,6 +123,8 @@ export const STOPPING_FAULTS: Record<string, Fault> = {
   'recreate the target topic': onAnyLog('target', (scene, { topic }, { plan }) => {
     const { controller } = scene.target;
     scene.causes.add(`TOPIC_REPLACED ${plan.name}`);
+    // Offsets are asked for by name, so the empty log may be seen before the new id.
+    scene.causes.add(`target-truncated ${plan.name}`);
     controller.deleteTopic(topic.name);
     const assignment = topic.partitions.map(({ replicas }) => [...replicas]);
     controller.createTopic(topic.name, assignment, topic.settings);

@@ -1,7 +1,8 @@
 import type { Scene } from '../run/scene.ts';
 import type { Worker } from '../run/workers.ts';
+import type { Watcher } from '../world/network.ts';
 import { DAY, HOUR, SECOND } from '../world/timeline.ts';
-import { ambushAnywhere, anyDurationMs, type Fault } from './fault.ts';
+import { ambushAnywhere, anyDurationMs, type Fault, MOMENTS } from './fault.ts';
 
 const MOST_WORKERS = 4;
 
@@ -28,6 +29,47 @@ function betweenEffects(act: (scene: Scene, worker: Worker) => void): Fault {
 const kill = ({ workers }: Scene, worker: Worker) => workers.kill(worker);
 const freeze = (scene: Scene, worker: Worker) => scene.lasting(anyDurationMs(scene), scene.workers.freeze(worker));
 
+const outlastTakeover = betweenEffects((scene, worker) => {
+  const frozenMs = scene.dice.spread(7 * SECOND, 14 * SECOND);
+  scene.healAtMs = scene.timeline.nowMs + frozenMs;
+  scene.lasting(frozenMs, scene.workers.freeze(worker));
+  if (scene.workers.serving.length < 2) scene.workers.start();
+});
+
+/**
+ * One worker is frozen as the group gives it every shard, and wakes when another has been given them instead. It hears
+ * no more from the group for a while, and claims are slow, so both claim at the same epoch.
+ */
+const raceClaims: Fault = (scene, struck) => {
+  const { workers, dice } = scene;
+  const { watchers } = scene.world.network;
+  if (scene.counts.has('make two workers claim at once')) return;
+  struck();
+  for (const { process, stopping } of workers.alive) process.after(0, () => stopping.abort());
+  const first = workers.start();
+  scene.healAtMs = scene.timeline.nowMs + 10 * SECOND;
+  let wake: (() => void) | undefined;
+  let racing = false;
+  const watcher: Watcher = (moment, call, connection) => {
+    const isFirst = connection.client === first.process;
+    if (moment === 'answered' && call.api === 'SyncGroup' && call.response.errorCode === 0 && !racing) {
+      if (isFirst && !wake) {
+        wake = workers.freeze(first);
+        workers.start();
+      } else if (wake && !isFirst) {
+        racing = true;
+        wake();
+        scene.lasting(10 * SECOND, () => watchers.delete(watcher));
+      }
+    }
+    if (moment !== 'sent' || !racing) return;
+    if (isFirst && call.api === 'Heartbeat') connection.hold(5 * SECOND);
+    if (MOMENTS['a claim']!(call)) connection.hold(dice.spread(50, 300));
+  };
+  watchers.add(watcher);
+  scene.lasting(30 * SECOND, () => watchers.delete(watcher) && !racing && wake?.());
+};
+
 export const WORKER_FAULTS: Record<string, Fault> = {
   'add a worker'({ workers }, struck) {
     if (workers.alive.size >= MOST_WORKERS) return;
@@ -39,10 +81,9 @@ export const WORKER_FAULTS: Record<string, Fault> = {
   'freeze a worker': onAnyWorker(freeze),
   'crash between two effects': betweenEffects(kill),
   'freeze between two effects': betweenEffects(freeze),
-  'wake an owner after its takeover': betweenEffects((scene, worker) => {
-    scene.lasting(scene.dice.spread(8 * SECOND, 20 * SECOND), scene.workers.freeze(worker));
-    if (scene.workers.serving.length < 2) scene.workers.start();
-  }),
+  'wake an owner after its takeover': (scene, struck) =>
+    scene.healAtMs <= scene.timeline.nowMs && outlastTakeover(scene, struck),
+  'make two workers claim at once': raceClaims,
   'jump the clock': onAnyWorker(({ dice }, { process }) => {
     process.skewMs = dice.pick([-1, 1]) * dice.spread(SECOND, 30 * DAY);
   }),

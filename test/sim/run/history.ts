@@ -24,6 +24,8 @@ export async function historyOf(scene: Scene, operator: Operator, place: Place):
   const [link, cursor] = [operator.linkOf(place), operator.cursorOf(place)];
   if (!link || !cursor) return { ...history, source: incarnationOf(scene, target[0]), map: undefined };
 
+  if (cursor.epoch > 0) scene.count('seen: a new epoch');
+  if (cursor.sealedRuns > 0) scene.count('seen: a map beyond its cursor');
   const stop = operator.announcedStop(place);
   const source = sourceRecords(scene, `${link.source.id}/${place.partition}`, scene.leaderAt(scene.source, place)?.log);
   const truncatedBelow = Math.max(history.truncatedBelow, stop?.reason === 'target-truncated' ? stop.end : 0);

@@ -2,6 +2,9 @@ import type { Cluster } from '../../../src/kafka/cluster.ts';
 import { type Cursor, firstUnconfirmed } from '../../../src/mirror/cursor.ts';
 import { FlowState, type StoredLink } from '../../../src/mirror/flow-state.ts';
 import type { Stop } from '../../../src/mirror/stop.ts';
+import { type ListedRoute, listRoutes } from '../../../src/routes/changes.ts';
+import { Registry } from '../../../src/routes/registry.ts';
+import { steer } from '../faults/operators.ts';
 import type { History } from '../judge/checkers.ts';
 import type { Place, Scene } from './scene.ts';
 
@@ -16,22 +19,34 @@ export class Operator {
   readonly target: Cluster;
   readonly #scene: Scene;
   readonly #state: FlowState;
+  readonly #registry: Registry;
+  #routes: ListedRoute[] = [];
   readonly #decisions = new Map<string, Decisions>();
 
   constructor(scene: Scene, target: Cluster) {
     this.#scene = scene;
     this.target = target;
     this.#state = new FlowState(target);
+    this.#registry = new Registry(target);
   }
 
-  look(): Promise<void> {
-    return this.#state.catchUp([this.#scene.journal]);
+  async look(): Promise<void> {
+    this.#routes = listRoutes(await this.#registry.read());
+    await this.#state.catchUp(this.#routes.flatMap(({ route }) => route.journals));
+  }
+
+  /** Does what the state that it last saw calls for. */
+  async act(): Promise<void> {
+    if (this.#routes.some(({ held }) => held)) await steer(this.#scene, false);
   }
 
   linkOf({ plan }: Place): StoredLink | undefined {
-    const { source: from, target: to, journal } = this.#scene;
+    const { source: from, target: to } = this.#scene;
     const [source, target] = [from, to].map((cluster) => cluster.controller.image.topics.get(plan.name));
-    return source && target && { source, target, journals: [journal] };
+    const listed = this.#routes.find(
+      (each) => each.route.source.topicId === source?.id && each.target.id === target?.id,
+    );
+    return source && target && listed && { source, target, journals: listed.route.journals };
   }
 
   cursorOf(place: Place): Cursor | undefined {

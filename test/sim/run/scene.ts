@@ -1,6 +1,6 @@
 import type { Config } from '../../../src/config/config.ts';
 import { parseConfig } from '../../../src/config/parse.ts';
-import { journalName } from '../../../src/mirror/stored.ts';
+import { JOURNAL_PREFIX, shardOf } from '../../../src/mirror/stored.ts';
 import type { ModelCluster, Traits } from '../model/cluster.ts';
 import type { Entry } from '../model/log.ts';
 import type { Replica } from '../model/replica.ts';
@@ -9,8 +9,6 @@ import type { Timeline } from '../world/timeline.ts';
 import type { World } from '../world/world.ts';
 import { Workers } from './workers.ts';
 import { planTopic, type TopicPlan, Workload } from './workload.ts';
-
-export const MIRROR = 'sim';
 
 export interface Place {
   plan: TopicPlan;
@@ -28,7 +26,8 @@ export class Scene {
   readonly target: ModelCluster;
   readonly workload: Workload;
   readonly workers: Workers;
-  readonly journal: string;
+  /** The name under which workers start. */
+  mirror = 'first';
   /** Which workers drop the records that are marked as noise. `some` is a config being rolled out, and back. */
   readonly filtered: 'none' | 'all' | 'some';
   /** How often each fault was injected, and each rare event seen. */
@@ -39,8 +38,10 @@ export class Scene {
   readonly imperilled = new Set<Entry>();
   /** By `TOPIC-ID/PARTITION`, what retention took before the mirror had a position there, and so is no loss. */
   readonly beginnings = new Map<string, number>();
+  /** A fault that needs its time puts the healing off until then. */
+  healAtMs = 0;
   readonly #mends = new Set<() => void>();
-  readonly #configs = new Map<boolean, Config>();
+  readonly #configs = new Map<string, Config>();
   readonly #compress: string;
 
   constructor(world: World) {
@@ -57,19 +58,19 @@ export class Scene {
     this.filtered = dice.pick(['none', 'none', 'none', 'all', 'some', 'some'] as const);
     this.#compress = dice.chance(0.15) ? 'lz4' : 'none';
     this.workers = new Workers(world, () => this.config());
-    this.journal = journalName(MIRROR, this.source.id);
   }
 
   config(): Config {
     const filters = this.filtered === 'all' || (this.filtered === 'some' && this.dice.chance(0.5));
-    if (!this.#configs.has(filters)) {
+    const key = `${this.mirror} ${filters}`;
+    if (!this.#configs.has(key)) {
       const clusters = { source: { bootstrap: this.source.bootstrap }, target: { bootstrap: this.target.bootstrap } };
       const topics = this.workload.topics.map(({ name }) => name);
       const mirror = { from: 'source', to: 'target', topics, compress: this.#compress };
-      const mirrors = { [MIRROR]: filters ? { ...mirror, filters: [{ drop: { header: 'noise' } }] } : mirror };
-      this.#configs.set(filters, parseConfig(JSON.stringify({ clusters, mirrors }), 'sim.json', {}));
+      const mirrors = { [this.mirror]: filters ? { ...mirror, filters: [{ drop: { header: 'noise' } }] } : mirror };
+      this.#configs.set(key, parseConfig(JSON.stringify({ clusters, mirrors }), 'sim.json', {}));
     }
-    return this.#configs.get(filters)!;
+    return this.#configs.get(key)!;
   }
 
   get places(): Place[] {
@@ -86,9 +87,15 @@ export class Scene {
     return cluster.leaderOf(plan.name, partition);
   }
 
+  /** The leaders of the shards, one for each mirror name, that hold this source partition's cursor. */
+  shardsOf({ topic, partition }: Replica): Replica[] {
+    const journals = [...this.target.controller.image.topics.keys()].filter((name) => name.startsWith(JOURNAL_PREFIX));
+    return journals.flatMap((journal) => this.target.leaderOf(journal, shardOf(topic.id, partition)) ?? []);
+  }
+
   count(what: string, detail = ''): void {
     this.counts.set(what, (this.counts.get(what) ?? 0) + 1);
-    this.timeline.trace?.(`*** ${what} ${detail}`);
+    if (!what.startsWith('seen')) this.timeline.trace?.(`*** ${what} ${detail}`);
   }
 
   /** Mends a fault after a while, or when the run heals, whichever is first. */
@@ -98,7 +105,8 @@ export class Scene {
     this.timeline.after(durationMs, once);
   }
 
-  heal(): void {
+  async heal(): Promise<void> {
+    await this.timeline.sleep(Math.max(0, this.healAtMs - this.timeline.nowMs));
     this.timeline.trace?.('*** healing');
     for (const mend of this.#mends) mend();
   }

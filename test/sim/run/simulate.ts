@@ -2,6 +2,7 @@ import { BROKER_FAULTS } from '../faults/brokers.ts';
 import { type Fault, writesData } from '../faults/fault.ts';
 import { LOG_FAULTS, STOPPING_FAULTS } from '../faults/logs.ts';
 import { NETWORK_FAULTS } from '../faults/network.ts';
+import { OPERATOR_FAULTS } from '../faults/operators.ts';
 import { WORKER_FAULTS } from '../faults/workers.ts';
 import { judge, type Violation } from '../judge/checkers.ts';
 import { SECOND } from '../world/timeline.ts';
@@ -10,11 +11,17 @@ import { historyOf } from './history.ts';
 import { Operator } from './operator.ts';
 import { Scene } from './scene.ts';
 
-const PASSING_FAULTS = { ...WORKER_FAULTS, ...NETWORK_FAULTS, ...BROKER_FAULTS, ...LOG_FAULTS };
+const PASSING_FAULTS = { ...WORKER_FAULTS, ...NETWORK_FAULTS, ...BROKER_FAULTS, ...LOG_FAULTS, ...OPERATOR_FAULTS };
 export const FAULTS: Record<string, Fault> = { ...PASSING_FAULTS, ...STOPPING_FAULTS };
 
 /** Longer than the slowest timeout and the back-off after it. */
 const RECOVERY_MS = 90 * SECOND;
+
+export interface RunOptions {
+  /** The faults to inject, in place of the seed's own choice. */
+  only?: RegExp;
+  trace?: (line: string) => void;
+}
 
 export interface Outcome {
   seed: number;
@@ -25,7 +32,7 @@ export interface Outcome {
 }
 
 /** Plays one seed: sets the scene, injects faults into a running mirror, heals them, and judges the logs. */
-export async function simulate(seed: number, trace?: (line: string) => void): Promise<Outcome> {
+export async function simulate(seed: number, { only, trace }: RunOptions = {}): Promise<Outcome> {
   const world = new World(seed);
   const { timeline, network } = world;
   timeline.trace = trace && ((line) => trace(`${(timeline.nowMs / SECOND).toFixed(4).padStart(9)} ${line}`));
@@ -35,7 +42,7 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
   process.on('unhandledRejection', crashed);
   await timeline
     .run(async () => {
-      await rage(scene);
+      await rage(scene, only ? Object.keys(FAULTS).filter((name) => only.test(name)) : chooseFaults(scene));
       violations.push(...(await recoverAndJudge(scene)));
     })
     .catch(crashed);
@@ -53,9 +60,8 @@ function chooseFaults({ dice }: Scene): string[] {
   return [...passing, ...stopping];
 }
 
-async function rage(scene: Scene): Promise<void> {
+async function rage(scene: Scene, faults: string[]): Promise<void> {
   const { dice, timeline, workload, workers, source } = scene;
-  const faults = chooseFaults(scene);
   const [faultChance, leastWorkers] = [dice.spread(0.1, 0.6), dice.pick([1, 1, 2, 2, 3])];
   const write = () => {
     const { plan, partition } = dice.pick(scene.places);
@@ -73,7 +79,7 @@ async function rage(scene: Scene): Promise<void> {
 
   for (let steps = dice.int(20, 70); steps > 0; steps--) {
     if (workers.serving.length < leastWorkers && dice.chance(0.5)) workers.start();
-    if (dice.chance(faultChance)) {
+    if (faults.length > 0 && dice.chance(faultChance)) {
       const name = dice.pick(faults);
       await FAULTS[name]!(scene, (detail) => scene.count(name, detail));
     }
@@ -84,7 +90,7 @@ async function rage(scene: Scene): Promise<void> {
 
 async function recoverAndJudge(scene: Scene): Promise<Violation[]> {
   const { world, timeline, workload, workers, source, target } = scene;
-  scene.heal();
+  await scene.heal();
   await timeline.until(
     () => source.isHealthy && target.isHealthy && timeline.nowMs > world.network.heldUntilMs,
     RECOVERY_MS,
@@ -100,16 +106,20 @@ async function recoverAndJudge(scene: Scene): Promise<Violation[]> {
     if (workers.serving.length === 0) workers.start();
     await timeline.sleep(SECOND);
     await operator.look();
+    await operator.act();
   } while (timeline.nowMs < deadlineMs && !scene.places.every((place) => operator.lagOf(place) === 0));
 
   const histories = await Promise.all(scene.places.map((place) => historyOf(scene, operator, place)));
   return histories.flatMap(judge);
 }
 
+/** These report a topic that is not there yet, and stop nothing. */
+const SLOW_CONTROLLER = ['TOPIC_NOT_READY', 'REQUEST_TIMED_OUT'];
+
 /** A stop with no cause is a fault too: somebody is called out, and the partition waits. */
 function falseAlarms(scene: Scene): Violation[] {
   const stops = scene.workers.errors.filter(
-    ({ fields }) => fields.topic !== undefined && fields.code !== 'TOPIC_NOT_READY',
+    ({ fields }) => fields.topic !== undefined && !SLOW_CONTROLLER.includes(String(fields.code)),
   );
   for (const code of new Set(stops.map(({ fields }) => fields.code))) scene.count(`announced: ${code}`);
   const hasCause = ({ code, topic, partition }: any) =>

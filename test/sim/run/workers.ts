@@ -33,7 +33,7 @@ export class Workers {
     return [...this.alive].filter(({ stopping }) => !stopping.signal.aborted);
   }
 
-  start(): void {
+  start(): Worker {
     const { network } = this.#world;
     const process = this.#world.addProcess(`worker-${++this.#started}`);
     const worker = { process, stopping: new AbortController(), freezes: 0 };
@@ -46,6 +46,7 @@ export class Workers {
         else this.#bug(process, `it ended with ${error.stack}`);
       })
       .then(() => this.kill(worker));
+    return worker;
   }
 
   kill(worker: Worker): void {
