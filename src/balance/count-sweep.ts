@@ -5,8 +5,7 @@
 import type { Band } from './band.ts';
 import type { Layout } from './layout.ts';
 import { keepsSpread } from './racks.ts';
-
-export type MoveFilter = (slot: number, to: number) => boolean;
+import type { MoveFilter } from './rules.ts';
 
 /** Tries the slots in their order under each filter in turn, so the filters should run from choosy to lenient. */
 export function sweepCounts(layout: Layout, { low, high }: Band, slots: Int32Array, filters: MoveFilter[]): void {

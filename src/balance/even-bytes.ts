@@ -5,6 +5,7 @@
  */
 import { sweepBytes } from './byte-sweep.ts';
 import { sweepCounts } from './count-sweep.ts';
+import { escapeDeadEnd } from './detour.ts';
 import type { Goal } from './goal.ts';
 import type { Layout } from './layout.ts';
 import type { Rules } from './rules.ts';
@@ -17,7 +18,8 @@ const SWEEPS = 4;
 export function evenBytes(layout: Layout, rules: Rules, goal: Goal, floorBytes: number): boolean {
   if (goal.totalMiss() === 0 && layout.copiedBytes === 0) return false;
   const slots = layout.freeSlots(layout.bySize);
-  if (!new Search(layout, rules, goal, slots).hasStep()) return false;
+  const probe = new Search(layout, rules, goal, slots);
+  if (!probe.hasStep() && !escapeDeadEnd(probe)) return false;
 
   const helps = (slot: number, to: number) =>
     goal.gain(layout.broker[slot]!, to, layout.size[slot]!, 1) > 0 && rules.allows(slot, to);
@@ -30,8 +32,12 @@ export function evenBytes(layout: Layout, rules: Rules, goal: Goal, floorBytes: 
   }
 
   const search = new Search(layout, rules, goal, slots);
-  search.run();
+  const descend = () => {
+    do search.run();
+    while (escapeDeadEnd(search));
+  };
+  descend();
   trimCopies(search, slots, floorBytes);
-  search.run();
+  descend();
   return true;
 }

@@ -4,10 +4,10 @@
  */
 import { type Band, outside } from './band.ts';
 import { sweepCounts } from './count-sweep.ts';
-import { minimise, type Network } from './flow.ts';
+import { canImprove, minimise, type Network } from './flow.ts';
 import type { Layout } from './layout.ts';
 import { keepsSpread } from './racks.ts';
-import type { Rules } from './rules.ts';
+import type { MoveFilter, Rules } from './rules.ts';
 
 /** Evenness outranks any number of copies on one route. */
 const UNEVEN = 1e6;
@@ -22,15 +22,14 @@ export function evenCounts(layout: Layout, rules: Rules, band: Band, floor: numb
       topicCount.get(topic, to) < rules.evenShare(topic, to)
     );
   };
-  sweepCounts(layout, band, slots, [
-    (slot, to) => evensItsTopic(slot, to) && rules.allows(slot, to),
-    (slot, to) => rules.allows(slot, to),
-  ]);
+  sweepCounts(layout, band, slots, [(slot, to) => evensItsTopic(slot, to) && rules.allows(slot, to), rules.allows]);
   const isEven = fleet.open.every((broker) => outside(band, broker, count[broker]!) === 0);
-  if (!isEven || layout.copiedReplicas > floor) minimise(replicaNetwork(layout, rules, band, slots));
+  if (isEven && layout.copiedReplicas <= floor) return;
+  if (layout.copiedReplicas === 0 && !canImprove(replicaNetwork(layout, rules.allows, band, slots))) return;
+  minimise(replicaNetwork(layout, rules.tolerates, band, slots));
 }
 
-function replicaNetwork(layout: Layout, rules: Rules, band: Band, slots: Int32Array): Network {
+function replicaNetwork(layout: Layout, mayMove: MoveFilter, band: Band, slots: Int32Array): Network {
   const { fleet, count } = layout;
   const slotsOn = fleet.brokers.map(() => new Set<number>());
   for (const slot of slots) slotsOn[layout.broker[slot]!]!.add(slot);
@@ -43,10 +42,10 @@ function replicaNetwork(layout: Layout, rules: Rules, band: Band, slots: Int32Ar
     nodes: fleet.open,
     strain: (broker, change) =>
       UNEVEN * (outside(band, broker, count[broker]! + change) ** 2 - outside(band, broker, count[broker]!) ** 2),
-    costsFrom: (broker) => cheapestCopies(layout, rules, broker, [...slotsOn[broker]!]),
+    costsFrom: (broker) => cheapestCopies(layout, mayMove, broker, [...slotsOn[broker]!]),
     hand(from, to, cost) {
       for (const slot of slotsOn[from]!) {
-        if (layout.copiesAdded(slot, to) > cost || !rules.allows(slot, to)) continue;
+        if (layout.copiesAdded(slot, to) > cost || !mayMove(slot, to)) continue;
         const undo = layout.tryMove(slot, to);
         relist(slot, from, to);
         return () => {
@@ -60,12 +59,12 @@ function replicaNetwork(layout: Layout, rules: Rules, band: Band, slots: Int32Ar
 }
 
 /** Going back to a broker that the partition left saves a copy, and a slot that is a copy already moves on for nothing. */
-function cheapestCopies(layout: Layout, rules: Rules, from: number, slots: number[]): Float64Array {
+function cheapestCopies(layout: Layout, mayMove: MoveFilter, from: number, slots: number[]): Float64Array {
   const { fleet } = layout;
   const costs = new Float64Array(fleet.size).fill(Infinity);
   const offer = (slot: number, to: number) => {
     const cost = layout.copiesAdded(slot, to);
-    if (cost < costs[to]! && rules.allows(slot, to)) costs[to] = cost;
+    if (cost < costs[to]! && mayMove(slot, to)) costs[to] = cost;
     return costs[to]! <= cost;
   };
   for (const slot of slots) {

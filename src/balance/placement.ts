@@ -72,7 +72,7 @@ export class Placement {
       const heap =
         this.#aim === 'topic'
           ? layout.topicCount.get(topic, broker) / layout.fleet.weight[broker]!
-          : Math.max(0, 1 - this.#rules.headroom(topic, broker));
+          : Math.max(0, 1 - this.#rules.room(topic, broker));
       if (heap > leastHeap || (heap === leastHeap && strain >= leastStrain)) continue;
       [best, leastHeap, leastStrain] = [broker, heap, strain];
     }
@@ -105,10 +105,10 @@ export class Placement {
       const relieve = (broker: number): boolean => {
         tried.add(broker);
         const here = slots.filter((slot) => layout.broker[slot] === broker);
-        for (const to of layout.fleet.open.toSorted((a, b) => rules.headroom(topic, b) - rules.headroom(topic, a))) {
+        for (const to of layout.fleet.open.toSorted((a, b) => rules.room(topic, b) - rules.room(topic, a))) {
           if (tried.has(to) || !here.some((slot) => rules.isSafe(slot, to))) continue;
-          if (rules.headroom(topic, to) <= 0 && !relieve(to)) continue;
-          const slot = here.findLast((candidate) => rules.allows(candidate, to));
+          if (rules.room(topic, to) <= 0 && !relieve(to)) continue;
+          const slot = here.findLast((candidate) => rules.tolerates(candidate, to));
           if (slot === undefined) continue;
           layout.move(slot, to);
           return true;
@@ -116,7 +116,7 @@ export class Placement {
         return false;
       };
       for (const broker of new Set(slots.map((slot) => layout.broker[slot]!))) {
-        while (!tried.has(broker) && rules.headroom(topic, broker) < 0 && relieve(broker)) tried.clear();
+        while (!tried.has(broker) && rules.room(topic, broker) < 0 && relieve(broker)) tried.clear();
       }
     }
   }

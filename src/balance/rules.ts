@@ -1,22 +1,24 @@
-/** What a pass may do of its own accord: the hard rules, and the limit that keeps a topic from heaping on a broker. */
+/**
+ * What a pass may do of its own accord: the hard rules, and the limit that keeps a topic from heaping on a broker.
+ *
+ * The limit is one above the larger of an even share and what the broker had. But "what it had" would give each new
+ * plan more room than the last, so whatever decides that there is work to do goes by the even share alone.
+ */
 import { type Layout, VACANT } from './layout.ts';
 import { keepsSpread } from './racks.ts';
+import type { Shares } from './shares.ts';
 
 export class Rules {
   readonly #layout: Layout;
-  readonly #growth: number;
   /** By topic: how many replicas the open brokers share, and the part that falls to each. */
   readonly #replicas: Int32Array;
   readonly #parts: Float64Array[];
+  readonly #plainPart: Float64Array;
 
-  /**
-   * A broker may hold one more than its even share of a topic, or `growth` more than it had. With no growth a second
-   * plan has no freedom that the first lacked, which a search that can stop short of its goal needs to stay stopped.
-   */
-  constructor(layout: Layout, topicPart: (factor: number) => Float64Array, growth: 0 | 1) {
+  constructor(layout: Layout, { plainPart, topicPart }: Pick<Shares, 'plainPart' | 'topicPart'>) {
     const { firstPartition, firstSlot, fleet } = layout;
     this.#layout = layout;
-    this.#growth = growth;
+    this.#plainPart = plainPart;
     this.#replicas = new Int32Array(firstPartition.length - 1);
     layout.broker.forEach((broker, slot) => {
       if (broker === VACANT || fleet.isOpen[broker]) this.#replicas[layout.topicOfSlot(slot)]!++;
@@ -32,11 +34,20 @@ export class Rules {
     return this.#replicas[topic]! * this.#parts[topic]![broker]!;
   }
 
-  /** How many more of the topic the broker may take; negative when it is heaped. */
-  headroom(topic: number, broker: number): number {
-    const even = Math.floor(this.evenShare(topic, broker) + 1e-6) + 1;
-    const limit = Math.max(even, this.#layout.topicCountBefore.get(topic, broker) + this.#growth);
-    return limit - this.#layout.topicCount.get(topic, broker);
+  /** How many more of the topic the broker may take by its even share, or by what the racks force on it. */
+  evenRoom(topic: number, broker: number): number {
+    const even = Math.floor(this.#replicas[topic]! * this.#plainPart[broker]! + 1e-6) + 1;
+    const forced = Math.ceil(this.evenShare(topic, broker) - 1e-6);
+    return Math.max(even, forced) - this.#layout.topicCount.get(topic, broker);
+  }
+
+  /** How many more it may take at the very most; negative when it is heaped. */
+  room(topic: number, broker: number): number {
+    const { topicCount, topicCountBefore } = this.#layout;
+    return Math.max(
+      this.evenRoom(topic, broker),
+      topicCountBefore.get(topic, broker) + 1 - topicCount.get(topic, broker),
+    );
   }
 
   /** The hard rules alone, for an open broker. */
@@ -45,7 +56,11 @@ export class Rules {
     return !layout.holds(slot, to) && keepsSpread(layout, slot, layout.fleet.rack[to]!) && layout.hasRoom(slot, to);
   }
 
-  allows(slot: number, to: number): boolean {
-    return this.isSafe(slot, to) && this.headroom(this.#layout.topicOfSlot(slot), to) > 0;
-  }
+  readonly allows: MoveFilter = (slot, to) =>
+    this.evenRoom(this.#layout.topicOfSlot(slot), to) > 0 && this.isSafe(slot, to);
+
+  readonly tolerates: MoveFilter = (slot, to) =>
+    this.isSafe(slot, to) && this.room(this.#layout.topicOfSlot(slot), to) > 0;
 }
+
+export type MoveFilter = (slot: number, to: number) => boolean;

@@ -31,6 +31,8 @@ export interface Limits {
   bytes: number;
   /** A partition that must stay where it is. */
   partition: number;
+  /** Prices every move at its size, as a second plan would. */
+  afresh?: boolean;
 }
 
 /** A slot that could go to the other broker; unless it `fits`, only in exchange for one of its own topic. */
@@ -162,10 +164,10 @@ export class Search {
         this.work++;
         if (layout.partitionOf[slot] === limits.partition || !rules.isSafe(slot, to)) continue;
         const [bytes, topic] = [layout.size[slot]!, layout.topicOfSlot(slot)];
-        const fits = rules.headroom(topic, to) > 0;
+        const fits = rules.evenRoom(topic, to) > 0;
         if (fits) fitting++;
         else if (others++ >= most) continue;
-        found.push({ slot, bytes, cost: bytes * layout.copiesAdded(slot, to), topic, fits });
+        found.push({ slot, bytes, cost: limits.afresh ? bytes : bytes * layout.copiesAdded(slot, to), topic, fits });
       }
       return place;
     };

@@ -23,6 +23,8 @@ export interface Shares {
   bytes: Float64Array;
   /** Sets of open brokers between which no replica can pass. */
   groups: number[][];
+  /** The part of anything that falls to each broker by its size alone. */
+  plainPart: Float64Array;
   /** By replication factor, the part of a topic that falls to each broker when that topic alone is made even. */
   topicPart: (factor: number) => Float64Array;
   /** The same when the whole cluster is made even, for which topics with fewer replicas offset what racks force on others. */
@@ -55,11 +57,13 @@ export function fairShares(layout: Layout, weight: Float64Array): Shares {
     if (fleet.openInRack[NO_RACK]!.length > 0) return count.partOf();
     return pour(fleet, weight, nothing, [demand], () => 1).partOf(demand);
   };
+  const allWeight = sum(fleet.open.map((broker) => weight[broker]!));
   const bound = demands.every((demand) => sum(demand.least) === demand.replicas);
   return {
     count: count.shares,
     bytes: pour(fleet, weight, fixed.bytes, demands, (demand) => demand.bytes).shares,
     groups: bound ? fleet.openInRack.filter((brokers) => brokers.length > 0) : [fleet.open],
+    plainPart: weight.map((own, broker) => (fleet.isOpen[broker] ? own / allWeight : 0)),
     topicPart: alone,
     topicPartOverall: (factor) => (byKind.has(factor) ? count.partOf(byKind.get(factor)) : alone(factor)),
   };
@@ -102,8 +106,10 @@ function demandOf(layout: Layout, p: number): Demand {
   const freeIn = (rack: number) => free.filter((slot) => fleet.rack[broker[slot]!] === rack).length;
   const taken = (rack: number) => staying.some((other) => fleet.rack[other] === rack);
   const least = fleet.openInRack.map((_, rack) => (rack === NO_RACK || taken(rack) ? 0 : Math.min(1, freeIn(rack))));
+  const inRack = (rack: number) => slots.filter((slot) => fleet.rack[broker[slot]!] === rack).length;
+  const crowd = Math.max(1, ...[...least.keys()].slice(1).map(inRack));
   const most = fleet.openInRack.map(({ length }, rack) =>
-    Math.min(length, rack === NO_RACK ? free.length : Math.max(freeIn(rack), Number(!taken(rack)))),
+    Math.min(length, rack === NO_RACK ? free.length : crowd - (inRack(rack) - freeIn(rack))),
   );
   return { least, most, replicas: Math.min(free.length, sum(most)), partitions: 0, bytes: 0 };
 }

@@ -2,7 +2,7 @@
  * Makes a plan cheaper without making it worse. It calls off one copy, lets the search mend the damage for fewer bytes
  * than that saved, and keeps the result only if it can.
  */
-import { leastBy } from './arithmetic.ts';
+import { detour } from './detour.ts';
 import type { Search } from './search.ts';
 
 /** Nearer the floor than this, the effort is not worth the wait. */
@@ -21,7 +21,7 @@ export function trimCopies(search: Search, smallestFirst: Int32Array, floorBytes
       if (steps > 0 && (layout.copiedBytes <= floorBytes * GOOD_ENOUGH || search.work > lastWork)) return;
       for (const sibling of layout.slotsOf(layout.partitionOf[slot]!)) {
         const home = layout.origin[sibling]!;
-        if (layout.isCopy(slot) && layout.fleet.isOpen[home] && search.rules.allows(slot, home))
+        if (layout.isCopy(slot) && layout.fleet.isOpen[home] && search.rules.tolerates(slot, home))
           callOff(search, slot, home, steps);
       }
     }
@@ -29,23 +29,11 @@ export function trimCopies(search: Search, smallestFirst: Int32Array, floorBytes
 }
 
 function callOff(search: Search, slot: number, home: number, mostSteps: number): void {
-  const { layout, goal, shelves } = search;
-  const [from, bytesBefore] = [layout.broker[slot]!, layout.copiedBytes];
-  let damage = -goal.gain(from, home, layout.size[slot]!, 1);
-  if (damage > 0 && mostSteps === 0) return;
-  const touched = new Set([from, home]);
-  const undos = [shelves.move(slot, home)];
-
-  for (let steps = 0; damage > 1e-12 && steps < mostSteps; steps++) {
-    const limits = { bytes: bytesBefore - layout.copiedBytes, partition: layout.partitionOf[slot]! };
-    const offers = [...touched].flatMap((broker) => search.bestStep(broker, limits) ?? []);
-    const step = leastBy(offers, ({ score }) => -score);
-    if (!step) break;
-    for (const [moved, to] of step.moves) {
-      touched.add(to).add(layout.broker[moved]!);
-      damage -= goal.gain(layout.broker[moved]!, to, layout.size[moved]!, 1);
-      undos.push(shelves.move(moved, to));
-    }
-  }
-  if (damage > 1e-12) for (const undo of undos.reverse()) undo();
+  const { layout } = search;
+  const bytesBefore = layout.copiedBytes;
+  detour(search, [slot, home], {
+    mostSteps,
+    leastGain: 0,
+    limits: () => ({ bytes: bytesBefore - layout.copiedBytes }),
+  });
 }

@@ -1,5 +1,6 @@
 /** `balance`: repairs the spread over racks, then evens the brokers, their disks and their leaders. */
 import { plural } from '../../model/units.ts';
+import { clamp } from '../arithmetic.ts';
 import { floorOf, tightBand } from '../band.ts';
 import { changesIn, type Draft, fleetOf, layoutOf, matching, pinBlocked } from '../draft.ts';
 import { evenBytes } from '../even-bytes.ts';
@@ -19,8 +20,8 @@ import { fairShares, type Shares } from '../shares.ts';
 import type { Snapshot } from '../snapshot.ts';
 import { dueElections } from './elect.ts';
 
-/** Each round looks afresh at what the last one left, as a second plan would. The second nearly always finds nothing. */
-const MOST_ROUNDS = 8;
+/** Each round looks afresh at what the last one left, as a second plan would. Only unknown racks call for more than two. */
+const mostRounds = ({ size }: Layout) => clamp(2e6 / size.length, 3, 100);
 
 export function planBalance(snapshot: Snapshot, intent: IntentOf<'balance'>): Draft {
   const layout = layoutOf(snapshot, intent, fleetOf(snapshot), matching(snapshot, intent.topics));
@@ -50,15 +51,14 @@ export function planBalance(snapshot: Snapshot, intent: IntentOf<'balance'>): Dr
 /** Vacant slots are placed on the way. */
 export function balanceCounts(layout: Layout) {
   const equal = new Float64Array(layout.fleet.size).fill(1);
-  let shares = fairShares(layout, equal);
-  mendPlacement(layout, shares, 'counts');
+  let { shares } = mendPlacement(layout, equal, 'counts');
   const forced = layout.copiedReplicas;
   const floorFor = (now: Shares) =>
     Math.max(forced, floorOf(tightBand(now.count), layout.countBefore, groupsFor(layout, now, forced)));
 
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  for (let round = 0; round < mostRounds(layout); round++) {
     const before = layout.count.join();
-    for (const rules of heapLimits(layout, shares, 1))
+    for (const rules of heapLimits(layout, shares))
       evenCounts(layout, rules, tightBand(shares.count), floorFor(shares));
     if (!sharesFollowMoves(layout) || (round > 0 && layout.count.join() === before)) break;
     shares = fairShares(layout, equal);
@@ -71,8 +71,7 @@ export function balanceCounts(layout: Layout) {
 
 function balanceBytes(layout: Layout, tolerance: number) {
   const { weight } = layout.fleet;
-  let shares = fairShares(layout, weight);
-  const placement = mendPlacement(layout, shares, 'load');
+  let { shares, placement } = mendPlacement(layout, weight, 'load');
   const forced = { replicas: layout.copiedReplicas, bytes: layout.copiedBytes };
   const giants = findGiants(layout, tolerance);
   pinGiants(layout, placement, giants);
@@ -86,8 +85,8 @@ function balanceBytes(layout: Layout, tolerance: number) {
     };
   };
   let goal = new Goal(layout, shares, tolerance);
-  for (let round = 0; round < MOST_ROUNDS; round++) {
-    const moved = heapLimits(layout, shares, 0).map((rules) => evenBytes(layout, rules, goal, floorFor(goal).bytes));
+  for (let round = 0; round < mostRounds(layout); round++) {
+    const moved = heapLimits(layout, shares).map((rules) => evenBytes(layout, rules, goal, floorFor(goal).bytes));
     if (sharesFollowMoves(layout)) {
       shares = fairShares(layout, weight);
       goal = new Goal(layout, shares, tolerance);
@@ -110,17 +109,21 @@ function balanceBytes(layout: Layout, tolerance: number) {
   };
 }
 
-function mendPlacement(layout: Layout, shares: Shares, aim: Aim): Placement {
-  const placement = new Placement(layout, shares, new Rules(layout, shares.topicPart, 0), aim);
-  if (layout.broker.includes(VACANT)) placement.fillVacancies();
+/** Makes the moves that the hard rules force. What is then still on a closed broker stays there. */
+function mendPlacement(layout: Layout, weight: Float64Array, aim: Aim) {
+  const { fleet, broker, pinned } = layout;
+  const shares = fairShares(layout, weight);
+  const placement = new Placement(layout, shares, new Rules(layout, shares), aim);
+  if (broker.includes(VACANT)) placement.fillVacancies();
   placement.repairSpread(badlySpread(layout));
-  return placement;
+  for (let slot = 0; slot < broker.length; slot++) if (!fleet.isOpen[broker[slot]!]) pinned[slot] = 1;
+  return { placement, shares: layout.copiedReplicas > 0 ? fairShares(layout, weight) : shares };
 }
 
 /** Each topic is first held to an even share of its own. Only where that cannot even the cluster may it offset others. */
-function heapLimits(layout: Layout, shares: Shares, growth: 0 | 1): Rules[] {
+function heapLimits(layout: Layout, shares: Shares): Rules[] {
   const { fleet } = layout;
-  const own = new Rules(layout, shares.topicPart, growth);
+  const own = new Rules(layout, shares);
   const racksAlike = new Set(fleet.openInRack.flatMap(({ length }) => length || [])).size === 1;
   if (
     racksAlike &&
@@ -133,7 +136,7 @@ function heapLimits(layout: Layout, shares: Shares, growth: 0 | 1): Rules[] {
     const overall = shares.topicPartOverall(factor);
     return shares.topicPart(factor).map((part, broker) => Math.max(part, overall[broker]!));
   };
-  return [own, new Rules(layout, offsetting, growth)];
+  return [own, new Rules(layout, { ...shares, topicPart: offsetting })];
 }
 
 /** Forced moves cross the borders between groups, so that a floor summed over groups would count them twice. */

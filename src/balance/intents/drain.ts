@@ -26,7 +26,7 @@ export function planDrain(snapshot: Snapshot, intent: IntentOf<'drain'>): Draft 
   const { layout, blocked, vacant, notes } = startEmptying(snapshot, intent);
   if (vacant.length === 0) return { floor: forcedFloor(layout) };
   const shares = fairShares(layout, layout.fleet.weight);
-  const rules = new Rules(layout, shares.topicPart, 1);
+  const rules = new Rules(layout, shares);
   layout.pinned.fill(1);
   for (const slot of vacant) layout.pinned[slot] = 0;
   new Placement(layout, shares, rules, 'load').fillVacancies();

@@ -45,7 +45,7 @@ export function planReplicas(snapshot: Snapshot, intent: IntentOf<'replicas'>): 
 /** Fills the vacancies so that each topic is even, and the cluster as far as that leaves a choice. */
 export function placeByTopic(layout: Layout): Placement {
   const shares = fairShares(layout, layout.fleet.weight);
-  const placement = new Placement(layout, shares, new Rules(layout, shares.topicPart, 1), 'topic');
+  const placement = new Placement(layout, shares, new Rules(layout, shares), 'topic');
   placement.fillVacancies();
   return placement;
 }
