@@ -14,6 +14,7 @@ import { describeSelection, listsExactly } from './select.ts';
 import { isCompacted, maxBatchBytes } from './settings.ts';
 import { SettingsSync } from './settings-sync.ts';
 import { type Linked, needsWork, prepareTargets, type Routed } from './target-topics.ts';
+import { foreseenRefusal } from './trace.ts';
 import { transformFor } from './transform.ts';
 
 export interface TopicSyncOptions extends RouterOptions {
@@ -48,6 +49,7 @@ export class TopicSync {
   readonly #view: FlowView;
   readonly #router: Router;
   readonly #settings: SettingsSync;
+  readonly #foreseen: Refreshed['blocked'][number] | undefined;
   readonly #links = new Map<string, { link: Link; mark: string }>();
   #found: Refreshed = { links: [], leftOut: [], blocked: [], unmatched: [] };
   #linked: Linked[] = [];
@@ -60,6 +62,7 @@ export class TopicSync {
   constructor(options: TopicSyncOptions) {
     this.#options = options;
     this.#view = new FlowView(options.flow, options.source, options.target);
+    this.#foreseen = foreseenRefusal(options.config, options.flow);
     this.#router = new Router(options, this.#view);
     this.#settings = new SettingsSync(options.flow.mirror, this.#view, options.log);
   }
@@ -136,6 +139,8 @@ export class TopicSync {
       const error = refusals.get(each.targetName) ?? notShown(each.targetName, this.#options.target.name);
       blocked.push({ topic: each.source.name, error });
     }
+    // A flow that waits for its topics to arrive from a refused one would wait for ever.
+    if (view.selected.length === 0 && this.#foreseen) blocked.push(this.#foreseen);
     const names = [...view.selections.keys()];
     this.#linked = routed.filter((each): each is Linked => each.target !== undefined);
     const links = this.#linked.map((each) => this.#linkFor(each, flowEntry));

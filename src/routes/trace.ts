@@ -1,6 +1,7 @@
 import type { ClusterConfig, Config } from '../config/config.ts';
 import { type Flow, flowsOf, targetTopicName } from '../config/flows.ts';
 import type { KferryError } from '../model/errors.ts';
+import { isLegalTopicName } from '../model/topics.ts';
 import { membersOf } from './provenance.ts';
 import { wouldDeliverTwice, wouldLoop } from './refusals.ts';
 import { describeBar, RuleMatcher, regionsOf, ruleAgainst, rulesOf } from './residency.ts';
@@ -40,6 +41,33 @@ export function mayDiverge({ mirror }: Flow, compacted: boolean): boolean {
 
 export function describeMultiplying(cluster: string): string {
   return `it is a copy of a topic of ${cluster}, and sending it back would multiply topics.`;
+}
+
+/**
+ * A refusal that a flow has a part in, found with no cluster by following names that the config's patterns match.
+ * Only plain patterns give such a name; the others are checked when a topic appears.
+ */
+export function foreseenRefusal(config: Config, flow: Flow): { topic: string; error: KferryError } | undefined {
+  const tracer = new Tracer(config);
+  const isOurs = ({ flow: { mirror, source, target }, outcome }: Step) =>
+    mirror === flow.mirror &&
+    source === flow.source &&
+    target === flow.target &&
+    (outcome === 'copied' || outcome === 'refused');
+  const names = flow.mirror.topics.flatMap(({ source }) =>
+    source
+      .replace(/\.[*+]/g, 'x')
+      .replaceAll('\\', '')
+      .split('|'),
+  );
+  for (const topic of names.filter(isLegalTopicName)) {
+    for (const cluster of config.clusters.values()) {
+      const steps = tracer.trace(cluster, topic);
+      const error = steps.find((step) => step.error)?.error;
+      if (error && steps.some(isOurs)) return { topic, error };
+    }
+  }
+  return undefined;
 }
 
 /** Follows topics through the mirrors of one config. */
@@ -86,6 +114,13 @@ export class Tracer {
         reason: describeSelection(selection),
       };
     }
+    const { kind } = flow.mirror.shape;
+    const visit = path.slice(0, -1).find(({ cluster }) => cluster === target.cluster);
+    if (kind !== 'one-way' && visit?.topic === target.topic)
+      return { outcome: 'dropped', reason: `they have been in ${target.cluster}.` };
+    if (kind === 'between' && before && membersOf(before.flow.mirror.shape)?.includes(target.cluster)) {
+      return { outcome: 'dropped', reason: `${before.flow.source.name} sends them straight to ${target.cluster}.` };
+    }
     const regions = regionsOf(flow.target.region, facts.regions?.get(target.cluster));
     const names = [...(facts.earlierNames ?? []), ...path.map(({ topic }) => topic)];
     const rule = ruleAgainst(this.#matcher.binding([...this.#rules, ...(facts.rules ?? [])], names), regions);
@@ -98,19 +133,10 @@ export class Tracer {
       reason: error.message.replace('The', 'the'),
       error,
     });
-    const visit = path.slice(0, -1).find(({ cluster }) => cluster === target.cluster);
     const isRenamed = (stop: Stop) => stop.cluster === target.cluster && stop.topic !== target.topic;
     if ([...path, ...(facts.copyOf ?? [])].some(isRenamed))
       return { outcome: 'left-out', reason: describeMultiplying(target.cluster) };
-    if (visit && flow.mirror.shape.kind === 'one-way') return refused(wouldLoop(way));
-    if (visit) return { outcome: 'dropped', reason: `they have been in ${target.cluster}.` };
-    if (
-      flow.mirror.shape.kind === 'between' &&
-      before &&
-      membersOf(before.flow.mirror.shape)?.includes(target.cluster)
-    ) {
-      return { outcome: 'dropped', reason: `${before.flow.source.name} sends them straight to ${target.cluster}.` };
-    }
+    if (visit) return refused(wouldLoop(way));
     if (rival) return refused(wouldDeliverTwice({ path: rival.path, mirror: rival.flow.mirror.name }, way));
     return { outcome: 'copied', reason: describeSelection(selection) };
   }
