@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { awkwardLayout, layoutOf } from '../../test/planner/layouts.ts';
 import { measure } from '../../test/planner/measure.ts';

@@ -7,8 +7,9 @@ import { outcomeOf } from '../balance/outcome.ts';
 import { isEmptyPlan, type Plan } from '../balance/plan.ts';
 import { formatPlan, planToJson } from '../balance/plan-file.ts';
 import type { Snapshot } from '../balance/snapshot.ts';
-import { KferryError, messageOf, refusal } from '../model/errors.ts';
+import { KferryError, messageOf } from '../model/errors.ts';
 import { type Cli, outputOption } from './command.ts';
+import { requireConsent } from './consent.ts';
 import { showPlan } from './planning/plan-view.ts';
 import type { RunFlags } from './run-flags.ts';
 
@@ -28,10 +29,7 @@ export function withApprovalFlags<A extends unknown[], O extends OptionValues, G
     .addOption(outputOption());
 }
 
-/**
- * True when the plan is to run. False when it is empty, or was only to be shown or saved. A "no" is a refusal, so that
- * `kferry drain 3 && stop-broker` never stops a full broker.
- */
+/** True when the plan is to run; false when it is empty, or was only to be shown or saved. A "no" is a refusal. */
 export async function approvePlan(cli: Cli, snapshot: Snapshot, plan: Plan, flags: ApprovalFlags): Promise<boolean> {
   const { terminal } = cli;
   const rate = flags.throttle === 'off' ? undefined : (flags.throttle ?? DEFAULT_THROTTLE);
@@ -47,15 +45,8 @@ export async function approvePlan(cli: Cli, snapshot: Snapshot, plan: Plan, flag
   if (flags.save !== undefined)
     terminal.note(`Saved to ${flags.save}. Nothing was changed; "kferry apply ${flags.save}" runs it.`);
   if (flags.save !== undefined || flags.dryRun || isEmptyPlan(plan)) return false;
-  if (flags.yes || (terminal.interactive && (await terminal.confirm('Run this plan?', cli.signal)))) return true;
-  cli.signal.throwIfAborted();
-  throw refusal({
-    code: 'NOT_APPROVED',
-    message: terminal.interactive
-      ? 'The plan was not approved, so nothing was changed.'
-      : 'There is no terminal to ask on, so nothing was changed.',
-    remedy: 'Add --yes to run the plan, --save FILE to keep it, or --dry-run only to see it.',
-  });
+  await requireConsent(cli, flags.yes, 'Run this plan?');
+  return true;
 }
 
 async function save(plan: Plan, path: string): Promise<void> {
