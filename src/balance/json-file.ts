@@ -90,6 +90,9 @@ function offsetOf(text: string, field: readonly PropertyKey[]): number {
   walk(text, {
     onObjectBegin: (offset, _length, _line, _column, here) => enter(offset, here()),
     onArrayBegin: (offset, _length, _line, _column, here) => enter(offset, here()),
+    // The walker notices the end of a skipped value only if it has these to call.
+    onObjectEnd: () => {},
+    onArrayEnd: () => {},
     onLiteralValue: (_value, offset, _length, _line, _column, here) => void enter(offset, here()),
   });
   return found;
