@@ -125,6 +125,7 @@ export const STOPPING_FAULTS: Record<string, Fault> = {
     scene.causes.add(`TOPIC_REPLACED ${plan.name}`);
     // Offsets are asked for by name, so the empty log may be seen before the new id.
     scene.causes.add(`target-truncated ${plan.name}`);
+    if (scene.target.traits.release === '3.9') scene.causes.add(`cursor-lost ${plan.name}`);
     controller.deleteTopic(topic.name);
     const assignment = topic.partitions.map(({ replicas }) => [...replicas]);
     controller.createTopic(topic.name, assignment, topic.settings);

@@ -21,13 +21,18 @@ export interface Entry {
   producerId: string | undefined;
   /** It is part of a transaction that will abort, or that transaction's marker. */
   aborts: boolean;
+  atMs: number;
   /** How long its request was on the way. */
   travelledMs: number;
+  /** Its request named the topic, and meant an earlier one of that name. */
+  misdirected: boolean;
   /** Whether the broker held its producer's state, and so checked the sequence. */
   checked: boolean;
   /** Whether a leader has ever let consumers read it. */
   exposed: boolean;
 }
+
+export type Arrival = Partial<Pick<Entry, 'travelledMs' | 'aborts' | 'misdirected'>>;
 
 interface ProducerState {
   epoch: number;
@@ -85,7 +90,7 @@ export class Log {
   }
 
   /** Takes over the bytes. */
-  append(bytes: Buffer, leaderEpoch: number, { travelledMs = 0, aborts = false } = {}): Entry {
+  append(bytes: Buffer, leaderEpoch: number, facts: Pick<Entry, 'atMs'> & Arrival): Entry {
     const offset = this.end;
     bytes.writeUIntBE(offset, AT.baseOffset + 2, 6);
     bytes.writeInt32BE(leaderEpoch, AT.leaderEpoch);
@@ -93,6 +98,7 @@ export class Log {
     const producerId = producerIdOf(batch);
     const checked = this.producers.has(producerId ?? '');
     const end = offsetAfter(batch);
+    const { atMs, travelledMs = 0, aborts = false, misdirected = false } = facts;
     const entry = {
       batch,
       served: bytes,
@@ -101,7 +107,9 @@ export class Log {
       leaderEpoch,
       producerId,
       aborts,
+      atMs,
       travelledMs,
+      misdirected,
       checked,
       exposed: false,
     };

@@ -6,7 +6,7 @@ import type { Call } from '../world/connection.ts';
 import { seal } from './batches.ts';
 import type { Broker, Reply } from './broker.ts';
 import { CODE } from './codes.ts';
-import type { Entry } from './log.ts';
+import type { Arrival, Entry } from './log.ts';
 import type { Replica } from './replica.ts';
 
 export function handleProduce(broker: Broker, call: Call, reply: Reply): void {
@@ -24,7 +24,8 @@ export function handleProduce(broker: Broker, call: Call, reply: Reply): void {
     const answer = { topic: byId ? id : name, partition, errorCode: 0, errorMessage: '', baseOffset: -1 };
     if (typeof replica === 'number') return { ...answer, errorCode: replica };
     if (acks === 'all' && replica.underMinIsr) return { ...answer, errorCode: CODE.notEnoughReplicas };
-    const entry = append(replica, Buffer.from(batch), timeline.nowMs - call.sentAtMs);
+    const arrival = { travelledMs: timeline.nowMs - call.sentAtMs, misdirected: topic?.id !== id };
+    const entry = append(replica, Buffer.from(batch), arrival);
     if (typeof entry === 'number') return { ...answer, errorCode: entry };
     answer.baseOffset = entry.offset;
     if (acks === 'all') {
@@ -55,7 +56,7 @@ export function handleProduce(broker: Broker, call: Call, reply: Reply): void {
 }
 
 /** The new entry, the old one that it repeats, or an error code. */
-function append(replica: Replica, bytes: Buffer, travelledMs: number): Entry | number {
+function append(replica: Replica, bytes: Buffer, arrival: Arrival): Entry | number {
   const { timeline, dice, traits } = replica.broker.cluster;
   const batch = readBatch(bytes, 0);
   const refusal = batch ? validate(replica, batch, timeline.wallMs) : CODE.invalidRecord;
@@ -63,16 +64,17 @@ function append(replica: Replica, bytes: Buffer, travelledMs: number): Entry | n
   if (traits.sweepChance > 0 && dice.chance(traits.sweepChance)) {
     replica.log.expireProducers(timeline.wallMs);
   }
-  return replica.log.checkSequence(batch) || store(replica, bytes, { travelledMs });
+  return replica.log.checkSequence(batch) || store(replica, bytes, arrival);
 }
 
 /** Appends with no checks, as the source's own producers do. */
-export function store(replica: Replica, bytes: Buffer, facts: { travelledMs?: number; aborts?: boolean }): Entry {
+export function store(replica: Replica, bytes: Buffer, arrival: Arrival): Entry {
+  const { timeline } = replica.broker.cluster;
   if (replica.setting('message.timestamp.type') === 'LogAppendTime') {
-    bytes.writeBigInt64BE(BigInt(replica.broker.cluster.timeline.wallMs), AT.maxTimestamp);
+    bytes.writeBigInt64BE(BigInt(timeline.wallMs), AT.maxTimestamp);
     seal(bytes, ATTRIBUTE.logAppendTime);
   }
-  const entry = replica.log.append(bytes, replica.state.leaderEpoch, facts);
+  const entry = replica.log.append(bytes, replica.state.leaderEpoch, { ...arrival, atMs: timeline.nowMs });
   replica.changed();
   return entry;
 }

@@ -1,10 +1,13 @@
 import { LEASE_MS } from '../../../src/journal/format.ts';
+import type { Stop } from '../../../src/mirror/stop.ts';
 import type { KafkaRecord } from '../../../src/model/records.ts';
 import { decodeBatch } from '../../../src/records/decode.ts';
+import { originId } from '../../../src/routes/origin.ts';
 import type { History, SourceRecord, TargetRecord } from '../judge/checkers.ts';
 import { storedMap } from '../judge/stored-map.ts';
 import { type Entry, type Log, PRODUCER_EXPIRY_MS } from '../model/log.ts';
 import type { Operator } from './operator.ts';
+import type { Decision } from './recoveries.ts';
 import type { Place, Scene } from './scene.ts';
 import { NOISE_HEADER } from './workload.ts';
 
@@ -16,30 +19,66 @@ function contentOf({ timestampMs, key, value, headers }: KafkaRecord): string {
 
 const idOf = ({ headers }: KafkaRecord) => Number(headers[0]?.value);
 
-/** Reads the brokers' logs themselves, with all that compaction and retention have hidden. */
-export async function historyOf(scene: Scene, operator: Operator, place: Place): Promise<History> {
+/**
+ * Reads the brokers' logs themselves, with all that compaction and retention have hidden. A source topic that was
+ * recreated has a history for each of its lives, and only one that is being copied owes anything.
+ */
+export async function historiesOf(scene: Scene, operator: Operator, place: Place): Promise<History[]> {
+  const { name, partition } = place;
   const log = scene.leaderAt(scene.target, place)?.log;
-  const target = log ? targetRecords(scene, log) : [];
-  const history = { name: place.name, target, lag: operator.lagOf(place), ...operator.decisionsOn(place) };
   const [link, cursor] = [operator.linkOf(place), operator.cursorOf(place)];
-  if (!link || !cursor) return { ...history, source: incarnationOf(scene, target[0]), map: undefined };
+  const ours = log?.entries.filter(({ producerId }) => producerId !== undefined) ?? [];
+  const byOrigin = Map.groupBy(ours, ({ batch }) => batch.idLow);
+  const histories: History[] = [];
+  if (link && cursor && log) {
+    const origin = originId(scene.source.id, link.source.id);
+    const source = sourceRecords(scene, `${link.source.id}/${partition}`, scene.leaderAt(scene.source, place)?.log);
+    const target = targetRecords(scene, log, byOrigin.get(origin) ?? []);
+    const stop = operator.announcedStop(place);
+    const decisions = scene.recoveries.decisions.filter(
+      ({ key }) => key === `${link.source.id}/${link.target.id}/${partition}`,
+    );
+    // While the target contradicts the cursor, the map is known to be wrong.
+    const contradicted = stop?.reason === 'target-truncated' || stop?.reason === 'cursor-lost';
+    const map = contradicted ? undefined : await storedMap(operator.target, link, partition, cursor);
+    const announced = announcedLosses(scene, place, source, decisions, stop);
+    histories.push({ name, source, target, announced, rewinds: rewindsOf(decisions, log), map, lag: 0 });
+    byOrigin.delete(origin);
+    if (cursor.epoch > 0) scene.count('seen: a new epoch');
+    if (cursor.sealedRuns > 0) scene.count('seen: a map beyond its cursor');
+  }
+  for (const [origin, entries] of byOrigin) {
+    const topicId = scene.workload.topicIds.find((id) => originId(scene.source.id, id) === origin);
+    const source = sourceRecords(scene, `${topicId}/${partition}`, undefined);
+    const decisions = scene.recoveries.decisions.filter(({ key }) => key.startsWith(`${topicId}/`));
+    const [target, rewinds] = [targetRecords(scene, log!, entries), rewindsOf(decisions, log!)];
+    histories.push({ name, source, target, announced: [], rewinds, map: undefined, lag: 0 });
+  }
+  const empty = { name, source: [], target: [], announced: [], rewinds: [], map: undefined };
+  return [...histories, { ...empty, lag: operator.lagOf(place) }];
+}
 
-  if (cursor.epoch > 0) scene.count('seen: a new epoch');
-  if (cursor.sealedRuns > 0) scene.count('seen: a map beyond its cursor');
-  const stop = operator.announcedStop(place);
-  const source = sourceRecords(scene, `${link.source.id}/${place.partition}`, scene.leaderAt(scene.source, place)?.log);
-  const truncatedBelow = Math.max(history.truncatedBelow, stop?.reason === 'target-truncated' ? stop.end : 0);
+function announcedLosses(scene: Scene, place: Place, source: SourceRecord[], decisions: Decision[], stop?: Stop) {
+  // Copying afresh can bring back only what the source still has.
+  const start = scene.leaderAt(scene.source, place)?.log.start ?? 0;
+  const givenUp = decisions
+    .filter(({ code }) => code === 'target-truncated')
+    .map(({ choice, resumeAt }) => (choice === 'afresh' ? Math.min(start, resumeAt) : resumeAt));
+  const below = Math.max(0, ...givenUp, stop?.reason === 'target-truncated' ? stop.end : 0);
   const imperilled = new Set([...scene.imperilled].flatMap(({ batch }) => decodeBatch(batch).map(idOf)));
-  const truncated = source.filter(({ id, offset }) => imperilled.has(id) && offset < truncatedBelow);
-  const announced = [
-    ...history.announced,
+  const truncated = source.filter(({ id, offset }) => imperilled.has(id) && offset < below);
+  return [
+    ...decisions.map(({ from, resumeAt }) => ({ from, to: resumeAt })),
     ...truncated.map(({ offset }) => ({ from: offset, to: offset + 1 })),
     ...(stop ? [{ from: stop.offset, to: Infinity }] : []),
   ];
-  // A partition that is stopped because its target contradicts the cursor has a map that cannot be trusted yet.
-  const contradicted = ['target-truncated', 'cursor-lost'].includes(stop?.reason ?? '');
-  const map = contradicted ? undefined : await storedMap(operator.target, link, place.partition, cursor);
-  return { ...history, source, announced, map };
+}
+
+/** Copying a truncated target afresh is no rewind: it must repeat nothing that the target still holds. */
+function rewindsOf(decisions: Decision[], log: Log): History['rewinds'] {
+  return decisions
+    .filter(({ code }) => code === 'source-truncated')
+    .map(({ resumeAt, atMs }) => ({ from: resumeAt, target: log.entries.find((e) => e.atMs > atMs)?.offset ?? 0 }));
 }
 
 /** `final` is the log that the source ended up with. */
@@ -57,34 +96,28 @@ function sourceRecords({ workload, filtered, beginnings }: Scene, key: string, f
   );
 }
 
-/** A replaced topic owes nothing, but its target must hold the records of one source topic only. */
-function incarnationOf(scene: Scene, first: TargetRecord | undefined): SourceRecord[] {
-  const all = [...scene.workload.written.keys()].map((key) => sourceRecords(scene, key, undefined));
-  return all.find((records) => records.some(({ id }) => id === first?.id)) ?? [];
-}
-
-function targetRecords(scene: Scene, log: Log): TargetRecord[] {
-  const copies = log.entries
-    .filter(({ producerId }) => producerId !== undefined)
-    .flatMap((entry) =>
-      decodeBatch(entry.batch).map((record) => {
-        const { offset } = record;
-        const erased = offset < log.start || entry.cleaned?.has(offset);
-        return { id: idOf(record), offset, content: contentOf(record), erased, entry };
-      }),
-    );
-  const lastEpoch = Math.max(...copies.map(({ entry }) => entry.batch.producerEpoch));
-  const isLate = (entry: Entry) => entry.travelledMs > LEASE_MS;
+function targetRecords(scene: Scene, log: Log, entries: Entry[]): TargetRecord[] {
+  const copies = entries.flatMap((entry) =>
+    decodeBatch(entry.batch).map((record) => {
+      const { offset } = record;
+      const erased = offset < log.start || entry.cleaned?.has(offset);
+      return { id: idOf(record), offset, content: contentOf(record), erased, entry };
+    }),
+  );
+  const lastEpoch = Math.max(...entries.map(({ batch }) => batch.producerEpoch));
   const couldExpire = (entry: Entry) => scene.timeline.wallMs - entry.batch.maxTimestampMs >= PRODUCER_EXPIRY_MS;
   const byId = Map.groupBy(copies, ({ id }) => id);
   return copies.map(({ entry, ...record }) => {
     const others = byId.get(record.id)!.filter(({ offset }) => offset !== record.offset);
     const unguarded = !entry.checked || others.some((other) => !other.entry.checked);
     // The published exceptions: a request delayed beyond the lease, where state has expired or the epoch has changed;
-    // and a copy of which the target kept no trace, neither the record nor its producer's state.
-    const late = isLate(entry) && (unguarded || entry.batch.producerEpoch < lastEpoch);
-    const traceless = record.erased && couldExpire(entry) && others.some(({ offset }) => offset > record.offset);
-    if (others.length > 0 && (late || traceless)) scene.count(`repeat excepted: ${late ? 'late request' : 'no trace'}`);
-    return { ...record, excepted: late || traceless };
+    // a copy of which the target kept no trace, neither the record nor its producer's state; and, before Kafka 4.1,
+    // a write meant for a target topic that was deleted, which lands in its namesake.
+    const exception =
+      (entry.travelledMs > LEASE_MS && (unguarded || entry.batch.producerEpoch < lastEpoch) && 'late request') ||
+      (record.erased && couldExpire(entry) && others.some(({ offset }) => offset > record.offset) && 'no trace') ||
+      (entry.misdirected && 'recreated target');
+    if (exception && others.length > 0) scene.count(`repeat excepted: ${exception}`);
+    return { ...record, excepted: Boolean(exception) };
   });
 }

@@ -7,6 +7,7 @@ import type { Replica } from '../model/replica.ts';
 import type { Dice } from '../world/dice.ts';
 import type { Timeline } from '../world/timeline.ts';
 import type { World } from '../world/world.ts';
+import { Recoveries } from './recoveries.ts';
 import { Workers } from './workers.ts';
 import { planTopic, type TopicPlan, Workload } from './workload.ts';
 
@@ -26,6 +27,9 @@ export class Scene {
   readonly target: ModelCluster;
   readonly workload: Workload;
   readonly workers: Workers;
+  readonly recoveries = new Recoveries(this);
+  /** Whether the operator answers stops, or leaves the partitions stopped. */
+  readonly recovers: boolean;
   /** The name under which workers start. */
   mirror = 'first';
   /** Which workers drop the records that are marked as noise. `some` is a config being rolled out, and back. */
@@ -56,6 +60,7 @@ export class Scene {
     const topics = names.map((name) => planTopic(name, dice, this.source.brokers.length));
     this.workload = new Workload(this.source, dice.fork(), topics);
     this.filtered = dice.pick(['none', 'none', 'none', 'all', 'some', 'some'] as const);
+    this.recovers = dice.chance(0.7);
     this.#compress = dice.chance(0.15) ? 'lz4' : 'none';
     this.workers = new Workers(world, () => this.config());
   }

@@ -7,7 +7,7 @@ import { WORKER_FAULTS } from '../faults/workers.ts';
 import { judge, type Violation } from '../judge/checkers.ts';
 import { SECOND } from '../world/timeline.ts';
 import { World } from '../world/world.ts';
-import { historyOf } from './history.ts';
+import { historiesOf } from './history.ts';
 import { Operator } from './operator.ts';
 import { Scene } from './scene.ts';
 
@@ -83,6 +83,7 @@ async function rage(scene: Scene, faults: string[]): Promise<void> {
       const name = dice.pick(faults);
       await FAULTS[name]!(scene, (detail) => scene.count(name, detail));
     }
+    if (scene.recovers && dice.chance(0.2)) scene.recoveries.answerErrors();
     write();
     await timeline.sleep(dice.spread(5, 2 * SECOND));
   }
@@ -109,8 +110,8 @@ async function recoverAndJudge(scene: Scene): Promise<Violation[]> {
     await operator.act();
   } while (timeline.nowMs < deadlineMs && !scene.places.every((place) => operator.lagOf(place) === 0));
 
-  const histories = await Promise.all(scene.places.map((place) => historyOf(scene, operator, place)));
-  return histories.flatMap(judge);
+  const histories = await Promise.all(scene.places.map((place) => historiesOf(scene, operator, place)));
+  return histories.flat().flatMap(judge);
 }
 
 /** These report a topic that is not there yet, and stop nothing. */

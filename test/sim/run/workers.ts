@@ -42,7 +42,8 @@ export class Workers {
     this.alive.add(worker);
     void runMirror({ config: this.#configFor(), signal: worker.stopping.signal, log, runtimeFor: () => runtime })
       .catch((error: Error) => {
-        if (error instanceof KferryError) log.error(error.message, { code: error.code, exited: true });
+        if (error instanceof KferryError)
+          log.error(`${error.message} ${error.remedy}`, { code: error.code, exited: true });
         else this.#bug(process, `it ended with ${error.stack}`);
       })
       .then(() => this.kill(worker));

@@ -52,6 +52,7 @@ export class Workload {
   readonly topics: TopicPlan[];
   /** Every batch ever appended, whatever became of it, by `TOPIC-ID/PARTITION`. */
   readonly written = new Map<string, Entry[]>();
+  readonly topicIds: string[] = [];
   readonly #source: ModelCluster;
   readonly #dice: Dice;
   #nextId = 0;
@@ -68,7 +69,7 @@ export class Workload {
     if (compacted) settings.push(['cleanup.policy', 'compact'], ['delete.retention.ms', '2000']);
     if (times === 'append-time') settings.push(['message.timestamp.type', 'LogAppendTime']);
     if (size === 'narrow') settings.push(['max.message.bytes', String(NARROW_BYTES)]);
-    controller.createTopic(name, controller.place(partitions, replicas), settings);
+    this.topicIds.push(controller.createTopic(name, controller.place(partitions, replicas), settings).id);
   }
 
   /** Some batches to one partition, if its leader is up. */
