@@ -1,5 +1,5 @@
 // One of the further workers of `kferry mirror --workers N`. It copies until it is told to stop, or its parent is gone.
-import { runMirror } from '../../mirror/run.ts';
+import { mirror } from '../../failover/mirror.ts';
 import { sleep, systemClock } from '../../model/clock.ts';
 import { KferryError, present } from '../../model/errors.ts';
 import type { Log, LogFields } from '../../model/log.ts';
@@ -19,7 +19,7 @@ const options = { ...(await flowsFromFlags(flags)), region: flags.region, log, s
 
 while (!stop.signal.aborted) {
   try {
-    await runMirror({ ...options, onProgress: (flows) => post({ kind: 'progress', flows }) });
+    await mirror({ ...options, onProgress: (flows) => post({ kind: 'progress', flows }) });
   } catch (error) {
     // The parent meets the same failure to start, and reports it.
     if (!(error instanceof KferryError)) throw error;

@@ -1,7 +1,8 @@
 import { fork } from 'node:child_process';
 import { extname } from 'node:path';
+import { mirror } from '../../failover/mirror.ts';
 import { combineProgress, type FlowProgress } from '../../mirror/progress.ts';
-import { type MirrorOptions, type MirrorResult, runMirror } from '../../mirror/run.ts';
+import type { MirrorOptions, MirrorResult } from '../../mirror/run.ts';
 import { onAbort } from '../../model/abort.ts';
 import { KferryError } from '../../model/errors.ts';
 import type { Log, LogFields } from '../../model/log.ts';
@@ -49,7 +50,7 @@ export async function runWorkers(flags: WorkerFlags, options: MirrorOptions & { 
   onAbort(signal, stopChildren);
 
   const onProgress = (own: FlowProgress[]) => options.onProgress?.(combineProgress([own, ...others]));
-  const result = await runMirror({ ...options, region, untilCaughtUp, signal, onProgress }).finally(stopChildren);
+  const result = await mirror({ ...options, region, untilCaughtUp, signal, onProgress }).finally(stopChildren);
   await Promise.all(children.map((child) => child.exited));
   return { ...result, flows: combineProgress([result.flows, ...others]) };
 }

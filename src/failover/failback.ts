@@ -1,0 +1,296 @@
+import type { Flow } from '../config/flows.ts';
+import { type KferryError, present, refusal } from '../model/errors.ts';
+import { plural } from '../model/units.ts';
+import { NEVER, residencyBetween, transformOf } from './choice.ts';
+import { Atlas } from './map/atlas.ts';
+import type { Inflow } from './map/inflow.ts';
+import { Copier, type Leg, unservedFlows } from './move/copier.ts';
+import { type Offsets, offsetsIn, watchWrites, writtenSince } from './move/ends.ts';
+import { groupsAreLive, someOf } from './move/plan.ts';
+import { recordKey, recordOf } from './move/record.ts';
+import { findTrip, type ReturnTrip } from './move/return-trip.ts';
+import { compactedAmong, setAside, strandedTopicOf } from './move/set-aside.ts';
+import { byOwner, holdOf, openRecord, restartRoutes, stopRoutes } from './move/stop-routes.ts';
+import { strandedOn } from './move/stranded.ts';
+import { approved, type MoveOptions, type MovePlan, type MoveResult } from './move/transfer.ts';
+import { WayBack } from './move/way-back.ts';
+
+const WATCH_MS = 1500;
+const DEFAULT_WAIT_MS = 30_000;
+
+export interface FailbackTopic {
+  /** By its name on the first cluster. */
+  topic: string;
+  /** Offsets that go forward to the standby, and that come back from it. */
+  stranded: number;
+  fresh: number;
+  /** Where the stranded records go, if not to the topic itself. */
+  setAsideIn?: string;
+}
+
+export interface FailbackPlan extends MovePlan {
+  /** Those of one-way mirrors. */
+  topics: FailbackTopic[];
+  /** The groups that are to move. Where they resume is known only once the records are back, and is then in `groups`. */
+  moving: string[];
+  /** The standby's topics that producers still write to. In a result, they did so to the end, and another run is needed. */
+  stillWritten: string[];
+}
+
+export interface FailbackOptions extends MoveOptions<FailbackPlan> {
+  /** Only copies the records both ways. Clients go on using the standby, and the mirror stays stopped. */
+  copyOnly?: boolean | undefined;
+  /** On a compacted topic, `append` lets late records replace newer values. The default sets them aside. */
+  stranded?: 'set-aside' | 'append' | undefined;
+  /** How long to go on copying back while producers still write to the standby. */
+  waitMs?: number | undefined;
+}
+
+/** Returns to the cluster that was failed over from. Every step is safe to repeat. */
+export async function failback(options: FailbackOptions): Promise<MoveResult<FailbackPlan>> {
+  const { signal = NEVER } = options;
+  using atlas = new Atlas(options);
+  const trip = await findTrip(atlas, options, signal);
+  const compacted = await compactedRoutes(trip, signal);
+  const run = new Failback(options, trip, options.stranded === 'append' ? new Set() : compacted, signal);
+  const { plan, obstacle } = await run.plan();
+  if (!(await approved(options, plan, obstacle))) return { ...plan, done: false, failed: [] };
+  return { ...plan, ...(await run.carryOut(plan)), done: true };
+}
+
+async function compactedRoutes({ oneWay, first, standby }: ReturnTrip, signal: AbortSignal): Promise<Set<Inflow>> {
+  const countOf = await first.site.partitionCounts(
+    oneWay.map(({ route }) => route.source),
+    signal,
+  );
+  const gone = oneWay.find(({ route }) => countOf(route.source) === 0);
+  if (gone) {
+    throw refusal({
+      code: 'TOPIC_REPLACED',
+      message: `The topic ${gone.source.name} on ${first.site.cluster.name} has been deleted or recreated since the failover.`,
+      remedy: 'Leave it out with --exclude. To fill it again, mirror it back and run "kferry cutover".',
+    });
+  }
+  const [onFirst, onStandby] = await Promise.all([
+    compactedAmong(
+      first.site.cluster,
+      oneWay.map(({ source }) => source.name),
+      signal,
+    ),
+    compactedAmong(
+      standby.site.cluster,
+      oneWay.map(({ target }) => target.name),
+      signal,
+    ),
+  ]);
+  return new Set(oneWay.filter(({ source, target }) => onFirst.has(source.name) || onStandby.has(target.name)));
+}
+
+const sourcesOf = (inflows: readonly Inflow[]) => inflows.map(({ route }) => route.source);
+const targetsOf = (inflows: readonly Inflow[]) => inflows.map(({ into }) => into);
+
+class Failback {
+  readonly #options: FailbackOptions;
+  readonly #trip: ReturnTrip;
+  readonly #signal: AbortSignal;
+  /** The routes that are failed over now, and those of them on which a late record must not replace a newer value. */
+  readonly #open: Inflow[];
+  readonly #guarded: Inflow[];
+  /** The routes whose way back this process runs. */
+  readonly #returning: Inflow[];
+  readonly #wayBack: WayBack;
+  #flows: { out: Flow[]; back: Flow[] } = { out: [], back: [] };
+
+  constructor(options: FailbackOptions, trip: ReturnTrip, compacted: ReadonlySet<Inflow>, signal: AbortSignal) {
+    [this.#options, this.#trip, this.#signal] = [options, trip, signal];
+    this.#open = trip.oneWay.filter((inflow) => openRecord(trip.standby.store, inflow));
+    this.#guarded = this.#open.filter((inflow) => compacted.has(inflow));
+    const byHand = new Set(trip.running.back.map(({ sourceId }) => sourceId));
+    const open = new Set(this.#open);
+    this.#returning = trip.oneWay.filter(
+      (inflow) => !byHand.has(inflow.target.id) && (open.has(inflow) || !compacted.has(inflow)),
+    );
+    this.#wayBack = new WayBack(trip.back, this.#returning);
+  }
+
+  async plan(): Promise<{ plan: FailbackPlan; obstacle: KferryError | undefined }> {
+    const { first, standby, out, back, oneWay, running, homecoming } = this.#trip;
+    const [options, signal] = [this.#options, this.#signal];
+    const residency = residencyBetween(options, standby.site, first.site);
+    for (const { source, target } of oneWay) residency.checkProcess(target.name, source.name);
+    for (const inflow of this.#guarded) transformOf(options, inflow, out.clusters, standby.site);
+    const [onStandby, onFirst, flowsOut, flowsBack] = await Promise.all([
+      watchWrites(standby.site, targetsOf(this.#returning), WATCH_MS, signal),
+      watchWrites(first.site, sourcesOf(this.#guarded), WATCH_MS, signal),
+      unservedFlows(options, out, [...this.#open, ...running.out], signal),
+      unservedFlows(options, back, running.back, signal),
+    ]);
+    this.#flows = { out: flowsOut, back: flowsBack };
+
+    const { topics, warnings } = await this.#topics();
+    const groups = options.copyOnly ? undefined : await homecoming.plan(signal);
+    const moving = groups?.transfer.groups.map(({ group }) => group) ?? [];
+    const [to, from] = [out.clusters[0].name, out.clusters[1].name];
+    if (
+      moving.length > 0 &&
+      topics.some(({ stranded, fresh, setAsideIn }) => stranded > 0 && fresh > 0 && !setAsideIn)
+    ) {
+      warnings.push(
+        `A group that has not read the stranded records resumes before them, and so rereads what came after. To avoid that, run this with --copy-only while the groups still run on ${from}.`,
+      );
+    }
+    const plan = {
+      from,
+      to,
+      topics,
+      moving,
+      groups: [],
+      unmoved: groups?.unmoved ?? [],
+      warnings,
+      stillWritten: onStandby.written,
+    };
+    const guarded = new Set(this.#guarded.map(({ target }) => target.name));
+    const obstacle =
+      groupsAreLive(groups?.transfer.blocked ?? [], to) ??
+      groupsAreLive(groups?.live ?? [], from, ' To copy the records while they run, add --copy-only.') ??
+      stillCompacting(onFirst.written, to) ??
+      stillCompacting(options.copyOnly ? [] : onStandby.written.filter((topic) => guarded.has(topic)), from);
+    return { plan, obstacle };
+  }
+
+  async #topics(): Promise<{ topics: FailbackTopic[]; warnings: string[] }> {
+    const { first, standby, oneWay } = this.#trip;
+    const ends = await offsetsIn(first.site, sourcesOf(this.#open), 'committed-end', this.#signal);
+    const stranded = await strandedOn(standby.site, this.#open, { ends, located: [] }, this.#signal);
+    const copies = await this.#wayBack.copiesAhead(this.#signal);
+    const fresh = await new WayBack(this.#trip.back, oneWay).newRecords(this.#signal);
+    const strandedIn = new Map(stranded.map(({ topic, records }) => [topic, records]));
+    const [guarded, returning, open] = [new Set(this.#guarded), new Set(this.#returning), new Set(this.#open)];
+    const warnings: string[] = [];
+    const topics = oneWay.map((inflow) => {
+      const { source, target } = inflow;
+      const partitions = present(fresh.get(inflow));
+      const topic = {
+        topic: source.name,
+        stranded: Math.max(0, (strandedIn.get(source.name) ?? 0) - (copies.get(inflow) ?? 0)),
+        fresh: partitions.reduce((sum, { count }) => sum + count, 0),
+      };
+      if (partitions.some(({ lost }) => lost))
+        warnings.push(
+          `${standby.site.cluster.name} has already deleted some of what was written to ${target.name} there.`,
+        );
+      if (topic.fresh > 0 && !returning.has(inflow) && !open.has(inflow))
+        warnings.push(
+          `The late records of ${target.name} stay where they are, since they could replace newer values. --stranded append copies them.`,
+        );
+      return guarded.has(inflow) && topic.stranded > 0 ? { ...topic, setAsideIn: strandedTopicOf(target.name) } : topic;
+    });
+    return { topics, warnings };
+  }
+
+  async carryOut(
+    plan: FailbackPlan,
+  ): Promise<Pick<MoveResult<FailbackPlan>, 'groups' | 'unmoved' | 'failed' | 'stillWritten'>> {
+    const { first, standby, out, running, homecoming } = this.#trip;
+    const { onStep, copyOnly } = this.#options;
+    const signal = this.#signal;
+    const forward = [...this.#open, ...running.out];
+    const ends = await offsetsIn(first.site, sourcesOf(forward), 'committed-end', signal);
+    await this.#setAside(ends);
+
+    await using copier = new Copier(this.#options);
+    onStep?.(`Copying new records from ${plan.from} to ${plan.to}.`);
+    if (this.#returning.length > 0) {
+      await this.#wayBack.placeCursors(signal);
+      copier.start(this.#wayBack.flow);
+    }
+    for (const flow of this.#flows.back) copier.start(flow);
+    const copied = await this.#copyBack(copier);
+
+    onStep?.(`Copying stranded records from ${plan.to} to ${plan.from}.`);
+    await restartRoutes(standby.site, this.#open, signal);
+    await this.#copy(out, this.#flows.out, forward, ends);
+    if (copyOnly) {
+      await stopRoutes(standby.site, standby.store, this.#open, signal);
+      return { groups: [], unmoved: [], failed: [], stillWritten: [] };
+    }
+
+    onStep?.(`Committing ${plural(plan.moving.length, 'group')} on ${plan.to}.`);
+    const moved = await homecoming.move(signal);
+    const { stillWritten, upTo } = await this.#drain(copier, copied, plan);
+    if (moved.failed.length === 0) await this.#close(upTo);
+    return { ...moved, stillWritten };
+  }
+
+  async #setAside(ends: Offsets): Promise<void> {
+    const { out, standby } = this.#trip;
+    // After a crash the route may be running again, and its stranded records are then already out of the way.
+    const held = this.#guarded.filter((inflow) => holdOf(standby.site, inflow) === 'failed-over');
+    for (const inflows of byOwner(held).values()) {
+      const routes = inflows.map((inflow) => ({
+        inflow,
+        transform: transformOf(this.#options, inflow, out.clusters, standby.site),
+      }));
+      await setAside(out, standby.store, routes, ends, this.#signal);
+    }
+  }
+
+  async #copy(leg: Leg, flows: readonly Flow[], inflows: readonly Inflow[], ends: Offsets): Promise<void> {
+    await using copier = new Copier(this.#options);
+    for (const flow of flows) copier.start(flow);
+    await copier.reach(leg, inflows, ends, this.#signal);
+  }
+
+  /** Returns the standby's ends that it has reached. */
+  async #copyBack(copier: Copier): Promise<Offsets> {
+    const { standby, back, running } = this.#trip;
+    const places = [...targetsOf(this.#returning), ...sourcesOf(running.back)];
+    const ends = await offsetsIn(standby.site, places, 'committed-end', this.#signal);
+    await copier.reach(back, [...this.#wayBack.links, ...running.back], ends, this.#signal);
+    return ends;
+  }
+
+  /** The way back ends with this process, so it goes on until producers have left the standby. */
+  async #drain(
+    copier: Copier,
+    copied: Offsets,
+    plan: FailbackPlan,
+  ): Promise<{ stillWritten: string[]; upTo: Offsets }> {
+    const { site } = this.#trip.standby;
+    const { onStep, waitMs = DEFAULT_WAIT_MS } = this.#options;
+    const { clock } = site.cluster.runtime;
+    const places = targetsOf(this.#returning);
+    let written = await writtenSince(site, places, copied, this.#signal);
+    if (written.length === 0) return { stillWritten: [], upTo: copied };
+    onStep?.(
+      `Point the producers of ${someOf(written)} at ${plan.to}. Until they stop writing to ${plan.from}, their records are copied back.`,
+    );
+    for (const deadlineMs = clock.nowMs() + waitMs; written.length > 0 && clock.nowMs() < deadlineMs; ) {
+      ({ written } = await watchWrites(site, places, WATCH_MS, this.#signal));
+    }
+    return { stillWritten: written, upTo: await this.#copyBack(copier) };
+  }
+
+  async #close(upTo: Offsets): Promise<void> {
+    const { first, standby, oneWay } = this.#trip;
+    const ends = await offsetsIn(first.site, sourcesOf(oneWay), 'end', this.#signal);
+    const records = oneWay.map((inflow) => {
+      const record = present(recordOf(standby.store, inflow));
+      const [source, target] = [ends.get(inflow.source.id), upTo.get(inflow.target.id)];
+      return [
+        recordKey(inflow),
+        { ...record, returned: true, lastReturn: source && target ? { source, target } : record.lastReturn },
+      ] as const;
+    });
+    await standby.store.write(new Map(records), this.#signal);
+  }
+}
+
+function stillCompacting(topics: readonly string[], cluster: string): KferryError | undefined {
+  if (topics.length === 0) return undefined;
+  return refusal({
+    code: 'PRODUCERS_LIVE',
+    message: `Producers write to the compacted ${topics.length === 1 ? 'topic' : 'topics'} ${someOf(topics)} on ${cluster}, so an older value could end up replacing a newer one.`,
+    remedy: 'Stop them and run this again. If each key is written on one cluster only, add --stranded append.',
+  });
+}

@@ -1,0 +1,53 @@
+import { type Cursor, firstUnconfirmed, type Run } from '../../mirror/cursor.ts';
+import type { Segment } from '../../mirror/offsets-topic.ts';
+import { toRuns } from '../../mirror/stored.ts';
+import { present } from '../../model/errors.ts';
+import type { OriginId } from '../../routes/origin.ts';
+import { OffsetMap } from './offset-map.ts';
+import { packNumbers, unpackNumbers } from './packed.ts';
+
+const NUMBERS_PER_RUN = 4;
+
+/** Puts a map together from segments, which may overlap and come in any order, and from cursors. */
+export class MapBuilder {
+  map = new OffsetMap();
+  /** The number of the first run that may yet change. */
+  #settled = 0;
+  #waiting: { first: number; end: number; origins: OriginId[]; bytes: Uint8Array }[] = [];
+
+  lacksSegments(cursor: Cursor): boolean {
+    return this.#settled < cursor.sealedRuns;
+  }
+
+  keep({ first, origins, runs }: Segment): void {
+    const end = first + runs.length / NUMBERS_PER_RUN;
+    if (end > this.#settled) this.#waiting.push({ first, end, origins, bytes: packNumbers(runs) });
+  }
+
+  /** Brings the map up to a stored cursor. Segments that are newer than the cursor go on waiting. */
+  advance(cursor: Cursor): void {
+    const { sealedRuns, runs } = cursor;
+    for (const { first, end, origins, bytes } of this.#waiting.sort((a, b) => a.first - b.first)) {
+      if (first >= sealedRuns || end <= this.#settled) continue;
+      this.#take(first, toRuns(unpackNumbers(bytes), origins).slice(0, sealedRuns - first));
+      this.#settled = Math.max(this.#settled, Math.min(end, sealedRuns));
+    }
+    this.foresee(cursor);
+    this.#settled = Math.max(this.#settled, sealedRuns + runs.length - 1, sealedRuns);
+    this.#waiting = this.#waiting.filter(({ end }) => end > this.#settled);
+  }
+
+  /** Takes in runs that are in the log, but that the next stored cursor may number otherwise. */
+  foresee(cursor: Cursor): void {
+    this.#take(cursor.sealedRuns, cursor.runs);
+    const floor = cursor.pending.length > 0 ? cursor.floor : undefined;
+    this.map.frontier = { unconfirmed: firstUnconfirmed(cursor), floor };
+  }
+
+  #take(first: number, runs: readonly Run[]): void {
+    // Runs are missing, as after pruning, and a map with a hole would skip what lies in it.
+    if (first > this.#settled) this.map = Object.assign(new OffsetMap(), { hasPast: true });
+    for (let index = Math.max(0, this.#settled - first); index < runs.length; index++)
+      this.map.add(present(runs[index]));
+  }
+}

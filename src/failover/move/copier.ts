@@ -1,0 +1,155 @@
+import type { Flow } from '../../config/flows.ts';
+import { firstUnconfirmed } from '../../mirror/cursor.ts';
+import type { StoredLink } from '../../mirror/flow-state.ts';
+import { runMirror } from '../../mirror/run.ts';
+import { explainStop, isRetried, type Stoppage } from '../../mirror/stop.ts';
+import { sleep } from '../../model/clock.ts';
+import { KferryError, present, refusal } from '../../model/errors.ts';
+import { silentLog } from '../../model/log.ts';
+import { formatDuration, plural } from '../../model/units.ts';
+import { ownerOf } from '../../routes/route.ts';
+import { type Choice, type ClusterPair, configuredFlow, needsConfig, plainFlow, residencyBetween } from '../choice.ts';
+import type { Inflow } from '../map/inflow.ts';
+import type { Site } from '../map/site.ts';
+import type { Offsets } from './ends.ts';
+import { byOwner } from './stop-routes.ts';
+
+const POLL_MS = 100;
+const REPORT_EVERY_MS = 5000;
+const GIVE_UP_AFTER_MS = 45_000;
+/** A stop that the mirror retries may be left from before its cause was mended. */
+const RETRY_WITHIN_MS = 15_000;
+
+/** One direction between two connected clusters. */
+export interface Leg {
+  source: Site;
+  target: Site;
+  clusters: ClusterPair;
+}
+
+/** The flows that this process has to run for these routes, since no worker does. It refuses if it cannot. */
+export async function unservedFlows(
+  choice: Choice,
+  leg: Leg,
+  inflows: readonly Inflow[],
+  signal: AbortSignal,
+): Promise<Flow[]> {
+  const residency = residencyBetween(choice, leg.source, leg.target);
+  const flowFor = async ([journal, ofFlow]: [string, Inflow[]]): Promise<Flow[]> => {
+    const paused = ofFlow.find(({ route }) => route.paused ?? leg.target.state.flow(ownerOf(route))?.paused);
+    if (paused)
+      throw refusal({
+        code: 'ROUTE_PAUSED',
+        message: `The copying of ${paused.source.name} is paused.`,
+        remedy: 'Run "kferry unpause" first.',
+      });
+    if (await leg.target.maps.flows.isServed(journal, undefined, signal)) return [];
+    for (const { source, target } of ofFlow) residency.checkProcess(source.name, target.name);
+    return [configuredFlow(choice, present(ofFlow[0]), leg.clusters) ?? flowAsRegistered(ofFlow, leg.clusters)];
+  };
+  return (await Promise.all([...byOwner(inflows)].map(flowFor))).flat();
+}
+
+/** The registry says all there is to say of a one-way mirror that leaves records as they are. */
+function flowAsRegistered(inflows: readonly Inflow[], clusters: ClusterPair): Flow {
+  const first = present(inflows[0]);
+  const rename = first.target.name.split(first.source.name).join('{topic}');
+  const isPlain = ({ route, source, target }: Inflow) =>
+    route.shape === 'one-way' && !route.alters && rename.replaceAll('{topic}', source.name) === target.name;
+  const other = inflows.find((inflow) => !isPlain(inflow));
+  if (other) throw needsConfig(other, 'is not running, so this command has to copy');
+  return plainFlow(
+    first.route.mirror,
+    clusters,
+    inflows.map(({ source }) => source.name),
+    { rename },
+  );
+}
+
+/** Runs flows for as long as a command needs them, and waits for the copy, whoever makes it. */
+export class Copier implements AsyncDisposable {
+  readonly #choice: Choice & { onStep?: (message: string) => void };
+  readonly #end = new AbortController();
+  readonly #runs: Promise<unknown>[] = [];
+  readonly #blocked = new Map<Flow, Stoppage[]>();
+  #failure: { error: unknown } | undefined;
+
+  constructor(choice: Choice & { onStep?: (message: string) => void }) {
+    this.#choice = choice;
+  }
+
+  start(flow: Flow): void {
+    const { config, runtimeFor, region, log } = this.#choice;
+    const run = runMirror({
+      config: config.mirrors.includes(flow.mirror) ? config : { ...config, mirrors: [flow.mirror] },
+      flows: [flow],
+      // The caller has checked this process's region, and a mirror given one runs only the flows into it.
+      region: region === undefined ? undefined : flow.target.region,
+      runtimeFor,
+      log: log && { ...silentLog, warn: (message) => log.warn(message) },
+      signal: this.#end.signal,
+      onProgress: ([progress]) =>
+        this.#blocked.set(flow, progress?.stopped.filter(({ partition }) => partition === undefined) ?? []),
+    });
+    this.#runs.push(run.catch((error: unknown) => (this.#failure ??= { error })));
+  }
+
+  /** Waits until the target has these routes, and holds all that lies below these ends of the source. */
+  async reach(leg: Leg, links: readonly StoredLink[], ends: Offsets, signal: AbortSignal): Promise<void> {
+    const { clock } = leg.target.cluster.runtime;
+    const [from, to] = leg.clusters;
+    const startedMs = clock.nowMs();
+    let best = { left: Infinity, atMs: startedMs, saidAtMs: startedMs };
+    for (; ; await sleep(clock, POLL_MS, signal)) {
+      await leg.target.maps.flows.catchUp(
+        links.flatMap(({ journals }) => journals),
+        signal,
+      );
+      const nowMs = clock.nowMs();
+      await leg.target.read(signal);
+      const routes = new Set(leg.target.liveInflows().map(({ source, target }) => `${source.id}/${target.id}`));
+      const unregistered = links.filter(({ source, target }) => !routes.has(`${source.id}/${target.id}`));
+      const left = unregistered.length + this.#left(leg, links, ends, nowMs - startedMs);
+      if (left === 0) return;
+      if (left < best.left) best = { ...best, left, atMs: nowMs };
+      if (nowMs - best.atMs > GIVE_UP_AFTER_MS) {
+        throw new KferryError({
+          code: 'COPY_STALLED',
+          message: `Nothing has been copied from ${from.name} to ${to.name} for ${formatDuration(GIVE_UP_AFTER_MS)}.`,
+          remedy: '"kferry status" shows why. Then run this again: it goes on where it was.',
+        });
+      }
+      if (nowMs - best.saidAtMs < REPORT_EVERY_MS) continue;
+      best.saidAtMs = nowMs;
+      this.#choice.onStep?.(`${plural(left, 'record')} still to copy from ${from.name} to ${to.name}.`);
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#end.abort();
+    await Promise.all(this.#runs);
+  }
+
+  #left({ target, clusters: [from, to] }: Leg, links: readonly StoredLink[], ends: Offsets, waitedMs: number): number {
+    if (this.#failure) throw this.#failure.error;
+    const blocked = new Map(
+      [...this.#blocked]
+        .flatMap(([flow, stoppages]) => (flow.source.name === from.name ? stoppages : []))
+        .map((each) => [each.topic, each]),
+    );
+    let left = 0;
+    for (const link of links) {
+      const stoppage = blocked.get(link.source.name);
+      if (stoppage) throw new KferryError(stoppage);
+      for (const [partition, end] of (ends.get(link.source.id) ?? []).entries()) {
+        const cursor = target.maps.flows.cursor(link, partition);
+        const behind = Math.max(0, end - (cursor ? firstUnconfirmed(cursor) : 0));
+        const stop = behind > 0 && cursor?.stop?.resumeAt === undefined ? cursor?.stop : undefined;
+        if (stop && (!isRetried(stop) || waitedMs > RETRY_WITHIN_MS))
+          throw new KferryError(explainStop(stop, link.source.name, partition, `--from ${from.name} --to ${to.name}`));
+        left += behind;
+      }
+    }
+    return left;
+  }
+}
