@@ -8,7 +8,7 @@ import { eventually } from '../../test/support/eventually.ts';
 import { alternate, type Benchmark, type BenchOptions } from '../benchmark.ts';
 
 const BROKERS = 4;
-const RATE = 4 * 2 ** 20;
+const RATE = 2 * 2 ** 20;
 /** Brokers judge a throttle by the last 11 s. */
 const QUOTA_WINDOW_MS = 12_000;
 

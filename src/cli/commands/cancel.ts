@@ -27,7 +27,7 @@ const cancel: CommandDefinition = (command, cli) =>
       using cluster = await connectTo(cli, flags);
       const { run, unavailable } = await currentRun(cluster, { stateFile: flags.stateFile, signal: cli.signal });
       if (unavailable) cli.terminal.note(`${unavailable.message} ${AGAIN}`, 'yellow');
-      if (!run) return cancelOthers(cli, cluster, flags);
+      if (!run) return await cancelOthers(cli, cluster, flags);
       // Stopping is the safe direction, so a script needs no --yes for it.
       if (!flags.yes && cli.terminal.interactive)
         await insistOnYes(cli, `Cancel the run that ${run.startedBy} started?`);

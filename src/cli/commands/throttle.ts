@@ -36,7 +36,8 @@ const throttle: CommandDefinition = (command, cli) =>
       using cluster = await connectTo(cli, flags);
       const { run, unavailable } = await currentRun(cluster, options);
       if (unavailable) terminal.note(unavailable.message, 'yellow');
-      if (!run) return rate === 'off' ? removeAll(cli, cluster, flags) : throttleOthers(cli, cluster, rate, flags);
+      if (!run)
+        return await (rate === 'off' ? removeAll(cli, cluster, flags) : throttleOthers(cli, cluster, rate, flags));
       const earlier = await throttleRun(cluster, rate, { ...options, log: await cli.log() });
       if (flags.output === 'json') terminal.json({ throttle: rate, earlier });
       else terminal.print(`The run's throttle is now ${formatThrottle(rate)}. It was ${formatThrottle(earlier)}.`);

@@ -91,9 +91,12 @@ export const sickCases: Cases = {
       otherMoves: [{ topic }],
       problems: [expect.stringContaining(MOVES_TOPIC)],
     });
-    expect(await stage.run('throttle', '2kB/s')).toMatchObject({ code: 0 });
+    expect(await stage.run('throttle', '2kB/s')).toMatchObject({
+      code: 0,
+      stderr: expect.not.stringContaining('error'),
+    });
     expect(await stage.throttles()).toMatchObject({ [`2 ${FOLLOWER_RATE}`]: '2000' });
-    expect(await stage.run('cancel', '--yes')).toMatchObject({ code: 0 });
+    expect(await stage.run('cancel', '--yes')).toMatchObject({ code: 0, stderr: expect.not.stringContaining('error') });
     await stage.shows(topic, [[1]]);
     expect(await stage.throttles(topic)).toEqual({});
 

@@ -78,7 +78,7 @@ export const throttleCases: Cases = {
       { resource: forgotten, key: LEADER_LIST, value: '0:1' },
     ]);
     expect(await stage.run('cancel')).toMatchObject({ code: 4 });
-    expect(await stage.run('cancel', '--yes')).toMatchObject({ code: 0 });
+    expect(await stage.run('cancel', '--yes')).toMatchObject({ code: 0, stderr: expect.not.stringContaining('error') });
     await stage.shows(topic, [[1]]);
     expect((await stage.run('throttle', 'off', '--yes')).stdout).toContain('Removed 2 settings');
     expect(await stage.throttles(topic, forgotten)).toEqual({});
