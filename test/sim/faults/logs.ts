@@ -33,6 +33,11 @@ function deleteRecords({ dice }: Scene, leader: Replica): void {
   leader.broker.cluster.deleteRecords(leader, dice.chance(0.4) ? stable : dice.int(log.start, stable));
 }
 
+function beginAtLogStart({ beginnings }: Scene, { topic, partition, log }: Replica): void {
+  const key = `${topic.id}/${partition}`;
+  beginnings.set(key, Math.max(beginnings.get(key) ?? 0, log.start));
+}
+
 function hasCursor(scene: Scene, leader: Replica): boolean {
   const copy = scene.target.controller.image.topics.get(leader.topic.name);
   const key = copy && `${partitionKey({ source: leader.topic, target: copy }, leader.partition)}/`;
@@ -99,7 +104,7 @@ export const STOPPING_FAULTS: Record<string, Fault> = {
   'let retention overtake the mirror': onAnyLog('source', (scene, leader, place) => {
     scene.causes.add(`retention ${place.name}`);
     deleteRecords(scene, leader);
-    if (!hasCursor(scene, leader)) scene.beginnings.set(`${leader.topic.id}/${leader.partition}`, leader.log.start);
+    if (!hasCursor(scene, leader)) beginAtLogStart(scene, leader);
   }),
 
   'truncate the source by unclean election': onAnyLog('source', (scene, leader, place) =>
@@ -126,6 +131,9 @@ export const STOPPING_FAULTS: Record<string, Fault> = {
     // Offsets are asked for by name, so the empty log may be seen before the new id.
     scene.causes.add(`target-truncated ${plan.name}`);
     if (scene.target.traits.release === '3.9') scene.causes.add(`cursor-lost ${plan.name}`);
+    for (const replica of scene.source.brokers.flatMap((broker) => broker.allReplicas())) {
+      if (replica.topic.name === plan.name) beginAtLogStart(scene, replica);
+    }
     controller.deleteTopic(topic.name);
     const assignment = topic.partitions.map(({ replicas }) => [...replicas]);
     controller.createTopic(topic.name, assignment, topic.settings);

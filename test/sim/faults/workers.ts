@@ -85,7 +85,7 @@ export const WORKER_FAULTS: Record<string, Fault> = {
     scene.healAtMs <= scene.timeline.nowMs && outlastTakeover(scene, struck),
   'make two workers claim at once': raceClaims,
   'jump the clock': onAnyWorker(({ dice }, { process }) => {
-    process.skewMs = dice.pick([-1, 1]) * dice.spread(SECOND, 30 * DAY);
+    process.skewMs = dice.pick([-1, 1]) * dice.pick([dice.spread(SECOND, DAY), 8 * DAY]);
   }),
 
   /** Every fence and all producer state expires, and fresh records become old. */

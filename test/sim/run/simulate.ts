@@ -77,7 +77,7 @@ async function rage(scene: Scene, faults: string[]): Promise<void> {
   source.settle();
   for (let bursts = dice.int(0, 5); bursts > 0; bursts--) write();
 
-  for (let steps = dice.int(20, 70); steps > 0; steps--) {
+  for (let steps = Math.round(dice.spread(12, 70)); steps > 0; steps--) {
     if (workers.serving.length < leastWorkers && dice.chance(0.5)) workers.start();
     if (faults.length > 0 && dice.chance(faultChance)) {
       const name = dice.pick(faults);

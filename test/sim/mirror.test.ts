@@ -1,0 +1,37 @@
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { Running } from '../support/command.ts';
+
+const MAIN = fileURLToPath(new URL('main.ts', import.meta.url));
+
+/** In a process of its own, since a mutant changes the code as it is loaded. */
+async function sim(...flags: string[]) {
+  const { stdout, stderr } = await new Running(process.execPath, [MAIN, '--json', ...flags], { timeoutMs: 170_000 })
+    .result;
+  expect(stdout, stderr).not.toBe('');
+  return JSON.parse(stdout);
+}
+
+test('under seeded faults nothing is lost or repeated, and a seed replays exactly', async () => {
+  const all = await sim('--seeds', '100');
+  expect(all.failed).toEqual([]);
+  expect(all.counts['seen: a train']).toBeGreaterThan(100);
+
+  const last = await sim('--seed', '96', '--seeds', '5');
+  expect(last.fingerprints).toEqual(all.fingerprints.slice(-5));
+});
+
+// The faults that each safeguard is there for. With all kinds to choose from, it takes some hundred seeds.
+for (const [mutant, faults] of [
+  ['promise', 'crash between|hold a request'],
+  ['read-back', 'claim at once'],
+  ['lease', 'wake an owner'],
+] as const) {
+  test(`without the ${mutant}, a seed fails that passes with it`, async () => {
+    const { failed } = await sim('--mutant', mutant, '--faults', faults, '--seeds', '300', '--bail');
+    expect(failed).toHaveLength(1);
+    expect(failed[0].violations.map(({ check }: { check: string }) => check)).not.toContain('crash');
+
+    expect((await sim('--faults', faults, '--seed', String(failed[0].seed))).failed).toEqual([]);
+  });
+}
