@@ -29,3 +29,14 @@ export function leastBy<T>(items: Iterable<T>, scoreOf: (item: T) => number): T 
   }
   return best;
 }
+
+/** The first index below `length` from which on the test holds, or `length`. */
+export function firstWhere(length: number, holds: (index: number) => boolean): number {
+  let low = 0;
+  for (let high = length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (holds(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

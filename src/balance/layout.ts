@@ -3,6 +3,7 @@
  * started. Every pass changes the layout through `move`, which keeps the totals, so a plan is the difference between
  * the slots' origins and their ends, however they got there.
  */
+import { firstWhere } from './arithmetic.ts';
 import { type Disk, type Disks, hold } from './disks.ts';
 import type { Fleet } from './fleet.ts';
 import { type Partition, settledReplicas } from './snapshot.ts';
@@ -107,8 +108,16 @@ export class Layout {
   /** The partitions, smallest first. */
   get bySize(): Int32Array {
     if (this.#bySize) return this.#bySize;
-    const sizes = Float64Array.from(this.partitions, ({ bytes = 0 }) => bytes);
-    return (this.#bySize = Int32Array.from([...this.scrambled].sort((p, q) => sizes[p]! - sizes[q]!)));
+    // Typed arrays sort far faster with no comparator, so the sizes are sorted and each partition looks up its place.
+    const sizes = Float64Array.from(this.firstSlot.subarray(0, -1), (slot) => this.size[slot]!);
+    const sorted = sizes.toSorted();
+    const equalsPlaced = new Int32Array(sizes.length);
+    const order = new Int32Array(sizes.length);
+    for (const p of this.scrambled) {
+      const place = firstWhere(sorted.length, (i) => sorted[i]! >= sizes[p]!);
+      order[place + equalsPlaced[place]!++] = p;
+    }
+    return (this.#bySize = order);
   }
 
   /** The slots of these partitions, in their order, that may move. */

@@ -59,12 +59,14 @@ export class Leaders {
   }
 
   /** Reorders only these partitions. Unless `mendTopics`, a heaped topic is no reason to, though none is heaped lightly. */
-  even(partitions: Int32Array, mendTopics: boolean): void {
-    if (!canImprove(this.#network(partitions, mendTopics))) return;
-    for (let pass = 0; pass < GREEDY_PASSES; pass++) {
-      if (!this.#sweep(partitions, mendTopics, pass === 0) && pass > 0) break;
-    }
-    minimise(this.#network(partitions, mendTopics));
+  even(scrambled: Int32Array, mendTopics: boolean): void {
+    // Only the first pass has so much choice that order matters. The rest go through memory in its own order.
+    const inOrder = scrambled.toSorted();
+    const network = this.#network(inOrder, mendTopics);
+    if (!canImprove(network)) return;
+    this.#sweep(scrambled, mendTopics, true);
+    for (let pass = 0; pass < GREEDY_PASSES && this.#sweep(inOrder, mendTopics, false); ) pass++;
+    minimise(network);
   }
 
   /** The first pass hands over only across the mean, so that few lists are reordered to no lasting end. */
@@ -74,14 +76,15 @@ export class Leaders {
     let changed = false;
     for (const p of partitions) {
       const from = this.leader[p]!;
+      const relief = this.#excess(p, from, 0);
       let [best, least] = [from, 0];
       for (let slot = firstSlot[p]!; slot < firstSlot[p + 1]!; slot++) {
         const to = broker[slot]!;
         if (!this.#mayLead[slot] || to === from) continue;
-        const crosses = count[from]! > this.#mean && count[to]! <= this.#mean;
-        const levelling =
-          acrossMean && !crosses ? Math.max(0, count[to]! + 1 - count[from]!) : count[to]! + 1 - count[from]!;
-        const cost = this.#heaping(p, to, mendTopics) * UNEVEN + levelling;
+        const wasted = acrossMean && !(count[from]! > this.#mean && count[to]! <= this.#mean);
+        const levelling = Math.max(wasted ? 0 : -Infinity, count[to]! + 1 - count[from]!);
+        if (relief === 0 && levelling >= least) continue;
+        const cost = this.#heaping(p, to, relief, mendTopics) * UNEVEN + levelling;
         if (cost < least) [best, least] = [to, cost];
       }
       if (best === from) continue;
@@ -91,14 +94,17 @@ export class Leaders {
     return changed;
   }
 
-  /** How much more heaped the partition's topic is if that broker leads it. */
-  #heaping(p: number, to: number, mendTopics: boolean): number {
+  /** How far the broker is above its limit for the partition's topic, if it leads so many more. */
+  #excess(p: number, broker: number, more: number): number {
     const { topicOf, firstPartition } = this.#layout;
     const topic = topicOf[p]!;
     const limit = Math.floor((firstPartition[topic + 1]! - firstPartition[topic]!) / this.#brokerCount) + 1;
-    const added = Math.max(0, this.#topicCount.get(topic, to) + 1 - limit);
-    const change = added - Math.max(0, this.#topicCount.get(topic, this.leader[p]!) - limit);
-    return mendTopics ? change : Math.max(0, change);
+    return Math.max(0, this.#topicCount.get(topic, broker) + more - limit);
+  }
+
+  /** How much more heaped the topic is if that broker takes over from a leader whose excess is `relief`. */
+  #heaping(p: number, to: number, relief: number, mendTopics: boolean): number {
+    return Math.max(mendTopics ? -Infinity : 0, this.#excess(p, to, 1) - relief);
   }
 
   #lead(p: number, broker: number): void {
@@ -114,7 +120,8 @@ export class Leaders {
       for (let slot = firstSlot[p]!; slot < firstSlot[p + 1]!; slot++)
         if (this.#mayLead[slot]) slotsOn[broker[slot]!]!.push(slot);
     }
-    const costOf = (p: number, to: number) => REORDERED + HEAPED * this.#heaping(p, to, mendTopics);
+    const costOf = (p: number, to: number, relief: number) =>
+      REORDERED + HEAPED * this.#heaping(p, to, relief, mendTopics);
     return {
       size: fleet.size,
       nodes: fleet.open,
@@ -124,15 +131,17 @@ export class Leaders {
         for (const own of slotsOn[from]!) {
           const p = partitionOf[own]!;
           if (this.leader[p] !== from) continue;
+          const relief = this.#excess(p, from, 0);
           for (let slot = firstSlot[p]!; slot < firstSlot[p + 1]!; slot++) {
             const to = broker[slot]!;
-            if (this.#mayLead[slot] && to !== from) costs[to] = Math.min(costs[to]!, costOf(p, to));
+            if (!this.#mayLead[slot] || to === from || costs[to]! <= REORDERED - HEAPED * relief) continue;
+            costs[to] = Math.min(costs[to]!, costOf(p, to, relief));
           }
         }
         return costs;
       },
       hand: (from, to, cost) => {
-        const fits = (p: number) => this.leader[p] === from && costOf(p, to) <= cost;
+        const fits = (p: number) => this.leader[p] === from && costOf(p, to, this.#excess(p, from, 0)) <= cost;
         const slot = slotsOn[to]!.find((other) => fits(partitionOf[other]!));
         if (slot === undefined) return undefined;
         this.#lead(partitionOf[slot]!, to);

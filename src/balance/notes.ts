@@ -82,6 +82,20 @@ export function stoppedBrokerNotes({ brokers }: Snapshot, changes: Change[]): st
   });
 }
 
+export function uncheckedDiskNotes({ brokers }: Snapshot, changes: Change[]): string[] {
+  const unsized = new Set(
+    brokers.filter(({ dirs }) => !dirs?.some(({ totalBytes }) => totalBytes)).map(({ id }) => id),
+  );
+  const filled = new Set<number>();
+  for (const { replicas, before, bytes } of unsized.size > 0 ? changes : []) {
+    for (const id of replicas) if (bytes && unsized.has(id) && !before?.includes(id)) filled.add(id);
+  }
+  if (filled.size === 0) return [];
+  return [
+    `The disk size of ${brokersNamed([...filled].sort((a, b) => a - b))} is not known, so check that what arrives there fits.`,
+  ];
+}
+
 export function idleBrokerNotes({ fleet, count }: Layout): string[] {
   const ids = idsOf(
     fleet,

@@ -173,7 +173,7 @@ describe('balance', () => {
     for (const broker of snapshot.brokers) broker.dirs = ['/a', '/b'].map((path) => ({ path, totalBytes: 1000 * GB }));
     const after = afterPlan(snapshot, plan(snapshot, balance));
     const byDisk = Map.groupBy(after.partitions, ({ replicas, dirs }) => `${replicas[0]}${dirs![0]}`);
-    expect([...byDisk.keys()].sort()).toEqual(['1/a', '1/b', '2/a', '2/b']);
+    expect(new Set(byDisk.keys())).toEqual(new Set(['1/a', '1/b', '2/a', '2/b']));
     expect(span([...byDisk.values()].map(({ length }) => length))).toBeLessThanOrEqual(10);
     expect(isEmptyPlan(plan(after, balance))).toBe(true);
   });

@@ -8,7 +8,7 @@ import { planElect } from './intents/elect.ts';
 import { planPartitions } from './intents/partitions.ts';
 import { planReplicas } from './intents/replicas.ts';
 import { planSpread } from './intents/spread.ts';
-import { stoppedBrokerNotes } from './notes.ts';
+import { stoppedBrokerNotes, uncheckedDiskNotes } from './notes.ts';
 import type { Plan } from './plan.ts';
 import { type Snapshot, withAllBrokers, withRacks } from './snapshot.ts';
 
@@ -25,7 +25,7 @@ export function plan(snapshot: Snapshot, intent: Intent): Plan {
     additions,
     elections,
     floor,
-    notes: [...notes, ...stoppedBrokerNotes(cluster, changes)],
+    notes: [...notes, ...stoppedBrokerNotes(cluster, changes), ...uncheckedDiskNotes(cluster, changes)],
   };
 }
 

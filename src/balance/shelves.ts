@@ -1,4 +1,5 @@
 /** Each broker's movable slots in order of size, kept true as they move, for finding a slot of about a given size. */
+import { firstWhere } from './arithmetic.ts';
 import type { Layout } from './layout.ts';
 
 export class Shelves {
@@ -44,11 +45,5 @@ export class Shelves {
 }
 
 function firstAtLeast(slots: readonly number[], keys: Int32Array | Float64Array, key: number): number {
-  let [low, high] = [0, slots.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (keys[slots[middle]!]! < key) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return firstWhere(slots.length, (place) => keys[slots[place]!]! >= key);
 }

@@ -29,7 +29,7 @@ function model({ brokers, partitions }: Snapshot) {
   }
   return {
     load: (id: number, weightOf: (p: number) => number) => ps.map((p) => `${weightOf(p)} ${x(p, id)}`).join(' + '),
-    solve(costOf: (p: number) => number, goals: string[], whole = true): number | undefined {
+    solve: (costOf: (p: number) => number, goals: string[], whole = true): number | undefined => {
       const costs = ps.flatMap((p) =>
         brokers.map(({ id }) => `${partitions[p]!.replicas.includes(id) ? 0 : costOf(p)} ${x(p, id)}`),
       );

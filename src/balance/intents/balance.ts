@@ -71,11 +71,11 @@ export function balanceCounts(layout: Layout) {
 
 function balanceBytes(layout: Layout, tolerance: number) {
   const { weight } = layout.fleet;
-  let { shares, placement } = mendPlacement(layout, weight, 'load');
+  const mended = mendPlacement(layout, weight, 'load');
   const forced = { replicas: layout.copiedReplicas, bytes: layout.copiedBytes };
   const giants = findGiants(layout, tolerance);
-  pinGiants(layout, placement, giants);
-  if (giants.length > 0) shares = fairShares(layout, weight);
+  pinGiants(layout, mended.placement, giants);
+  let shares = giants.length > 0 ? fairShares(layout, weight) : mended.shares;
 
   const floorFor = (goal: Goal) => {
     const groups = groupsFor(layout, shares, forced.replicas);
