@@ -14,6 +14,9 @@ const LARGEST_RESPONSE_BYTES = 512 * 2 ** 20;
 /** Another protocol's greeting, read as a length, is far above this. */
 const LARGEST_FIRST_RESPONSE_BYTES = 2 ** 20;
 
+const SMALL_READ_BYTES = 256 * 1024;
+const LONGEST_NAP_MS = 8;
+
 export type VersionRanges = ReadonlyMap<number, { minVersion: number; maxVersion: number }>;
 
 interface InFlight {
@@ -41,6 +44,8 @@ export class Connection implements Channel {
   #throttledUntilMs = 0;
   #alarm: { atMs: number; cancel(): void } | undefined;
   #corked = false;
+  /** Since the connection was last idle. */
+  #burst = { startMs: 0, answers: 0 };
 
   constructor(peer: string, clock: Clock, open: (onread: OnReadOpts) => Socket) {
     this.#peer = peer;
@@ -59,7 +64,7 @@ export class Connection implements Channel {
         } catch (cause) {
           this.#fail('NOT_KAFKA', `sent bytes that are not a Kafka response (${messageOf(cause)})`, cause);
         }
-        return true;
+        return !this.#nap(length < SMALL_READ_BYTES && reader.missingBytes > 2 * SMALL_READ_BYTES);
       },
     });
     this.socket.setNoDelay(true).setKeepAlive(true, 30_000);
@@ -91,6 +96,7 @@ export class Connection implements Channel {
       const correlationId = (this.#correlationId = (this.#correlationId + 1) | 0);
       this.#write(api, version, correlationId, api.encode(request, version));
       const deadlineMs = this.#clock.nowMs() + timeoutMs + this.throttleMs();
+      if (this.#inFlight.length === 0) this.#burst = { startMs: this.#clock.nowMs(), answers: 0 };
       this.#inFlight.push({ api, version, correlationId, timeoutMs, deadlineMs, resolve, reject });
       if (!this.#alarm || deadlineMs < this.#alarm.atMs) this.#setAlarm(deadlineMs);
     });
@@ -128,6 +134,19 @@ export class Connection implements Channel {
     this.socket.uncork();
   };
 
+  /**
+   * Waking costs more than what one wake-up reads. So while much is still to come, whether of a large response or of
+   * a row of small ones, the socket is left to fill for a part of the time that the rest should take.
+   */
+  #nap(inLargeFrame: boolean): boolean {
+    const { startMs, answers } = this.#burst;
+    const toCome = this.#inFlight.length - 1;
+    const restMs = toCome > 1 && answers > 0 ? (toCome * (this.#clock.nowMs() - startMs)) / answers : 0;
+    const napMs = Math.min(LONGEST_NAP_MS, inLargeFrame ? 1 : Math.floor(restMs / 2));
+    if (napMs > 0) this.#clock.after(napMs, () => this.socket.resume());
+    return napMs > 0;
+  }
+
   #openFrame(sizeBytes: number): Frame {
     const limit = this.versions ? LARGEST_RESPONSE_BYTES : LARGEST_FIRST_RESPONSE_BYTES;
     if (sizeBytes < 4 || sizeBytes > limit) throw new BadLength(sizeBytes);
@@ -141,6 +160,7 @@ export class Connection implements Channel {
     if (!request.api.plainHeaders) reader.tags();
     const response = request.api.decode(reader.rest(), request.version, frame);
     this.#inFlight.shift();
+    this.#burst.answers++;
     const { throttleTimeMs = 0 } = response as { throttleTimeMs?: number };
     if (throttleTimeMs > 0) {
       // The broker reads nothing from this socket meanwhile, so the wait is no fault of the requests behind.

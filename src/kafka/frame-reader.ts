@@ -31,6 +31,11 @@ export class FrameReader {
     this.#deliver = deliver;
   }
 
+  /** What has yet to arrive of the frame under way. */
+  get missingBytes(): number {
+    return this.#frame ? this.#frame.bytes.length - this.#filled : 0;
+  }
+
   /** Where the next read should go. */
   space(): Buffer {
     const frame = this.#frame;

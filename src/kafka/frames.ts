@@ -8,7 +8,7 @@ let idleBytes = 0;
 
 function take(sizeBytes: number): Buffer {
   const capacity = roundUp(sizeBytes);
-  const index = idle.findLastIndex((buffer) => buffer.length >= sizeBytes && buffer.length <= capacity * 1.5);
+  const index = idle.findLastIndex((buffer) => buffer.length >= sizeBytes && buffer.length <= capacity * 2);
   const [buffer] = index < 0 ? [] : idle.splice(index, 1);
   idleBytes -= buffer?.length ?? 0;
   return buffer ?? Buffer.allocUnsafeSlow(capacity);
