@@ -3,7 +3,7 @@ import type { Dial, Runtime } from '../kafka/channel.ts';
 import { Cluster } from '../kafka/cluster.ts';
 import { dialer } from '../kafka/dial.ts';
 import { AccessError, NetworkError } from '../kafka/errors.ts';
-import { protocolOf, type Security } from '../kafka/security/settings.ts';
+import { isEncrypted, protocolOf, type Security } from '../kafka/security/settings.ts';
 import { systemClock } from '../model/clock.ts';
 import { KferryError, refusal } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
@@ -49,9 +49,8 @@ export async function securityOf({ name, properties, requireTls }: ClusterAccess
     properties === undefined
       ? { security: {}, unused: [] }
       : await (await import('./client-properties.ts')).readClientProperties(properties);
-  const { tls, login } = found.security;
-  const plainEndpoint = login?.mechanism === 'OAUTHBEARER' && login.token.kind === 'endpoint' && !login.token.tls;
-  if (!requireTls || (tls && !plainEndpoint)) return found;
+  if (!requireTls || isEncrypted(found.security)) return found;
+  const { tls } = found.security;
   throw refusal({
     code: 'TLS_REQUIRED',
     message: `Cluster ${name} has require_tls, but ${tls ? 'its token endpoint' : 'its connections'} would not use TLS.`,

@@ -1,4 +1,5 @@
 import { type ErrorFacts, KferryError } from '../model/errors.ts';
+import { grantCommand, grantFor } from './grants.ts';
 import { protocolErrors, protocolErrorsCodesById } from './library.ts';
 
 /** A request that the broker answered with an error code. */
@@ -7,21 +8,25 @@ export class BrokerError extends KferryError {
   readonly errorCode: number;
   /** Whether the same request can succeed later with nobody stepping in. */
   readonly retriable: boolean;
+  /** The broker's own words. */
+  readonly reason: string;
 
-  /** `doing` completes "Cannot …", as in `read orders-3 on cluster "eu"`. `code` is Kafka's name for the error. */
+  /**
+   * `doing` completes "Cannot …", as in `read orders-3 on cluster eu`; grants.ts tells from it which right was missing.
+   * `code` is Kafka's name for the error.
+   */
   constructor(errorCode: number, doing: string, brokerSays?: string | null) {
     const known = Object.hasOwn(protocolErrorsCodesById, errorCode)
       ? protocolErrors[protocolErrorsCodesById[errorCode] ?? '']
       : undefined;
     const code = known?.id ?? `ERROR_${errorCode}`;
-    const why = (brokerSays || known?.message || 'the broker gave an error that kferry does not know').replace(
-      /\.$/,
-      '',
-    );
-    const remedy = code.endsWith('_AUTHORIZATION_FAILED')
-      ? 'Grant the missing right. "kferry doctor" lists the rights that are needed.'
-      : "Check the cluster's health and the broker's log, then try again.";
-    super({ code, message: `Cannot ${doing}: ${why} (${code}).`, remedy });
+    const reason = brokerSays || known?.message || 'the broker gave an error that kferry does not know';
+    super({
+      code,
+      message: `Cannot ${doing}: ${reason.replace(/\.$/, '')} (${code}).`,
+      remedy: remedyFor(code, doing),
+    });
+    this.reason = reason;
     this.errorCode = errorCode;
     this.retriable = known?.canRetry ?? false;
   }
@@ -29,6 +34,15 @@ export class BrokerError extends KferryError {
   get denied(): boolean {
     return this.code.endsWith('_AUTHORIZATION_FAILED');
   }
+}
+
+function remedyFor(code: string, doing: string): string {
+  if (!code.endsWith('_AUTHORIZATION_FAILED'))
+    return "Check the cluster's health and the broker's log, then try again.";
+  const grant = grantFor(code, doing);
+  const all = '"kferry doctor" lists every missing right.';
+  if (!grant) return `Grant the missing right. ${all}`;
+  return `Grant ${grant.operations.join()} on the ${grant.resource} (${grantCommand(grant)}). ${all}`;
 }
 
 /** A request that got no answer. Unless it was never sent, the broker may have carried it out, or may yet. */

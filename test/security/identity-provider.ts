@@ -37,6 +37,6 @@ export async function startIdentityProvider(pki: Pki, secretOf: (client: string)
     jwks: JSON.stringify({ keys: [{ ...publicKey.export({ format: 'jwk' }), kid: 'one', alg: 'ES256', use: 'sig' }] }),
     issued,
     mint,
-    [Symbol.dispose]: () => void server.close().closeAllConnections(),
+    [Symbol.dispose]: () => server.close().closeAllConnections(),
   });
 }

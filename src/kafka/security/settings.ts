@@ -61,3 +61,9 @@ export type Login = PasswordLogin | KerberosLogin | OAuthLogin;
 export function protocolOf({ tls, login }: Security): string {
   return login ? (tls ? 'SASL_SSL' : 'SASL_PLAINTEXT') : tls ? 'SSL' : 'PLAINTEXT';
 }
+
+/** Whether the brokers, and any token endpoint, are reached over TLS. */
+export function isEncrypted({ tls, login }: Security): boolean {
+  const plainEndpoint = login?.mechanism === 'OAUTHBEARER' && login.token.kind === 'endpoint' && !login.token.tls;
+  return tls !== undefined && !plainEndpoint;
+}
