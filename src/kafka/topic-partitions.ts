@@ -1,0 +1,68 @@
+import { KferryError } from '../model/errors.ts';
+import { partitionName } from '../model/topics.ts';
+import { type Api, libraryApi } from './api.ts';
+import type { Cluster } from './cluster.ts';
+import { describeTopicPartitionsV0 } from './library.ts';
+import type { TopicMetadata } from './metadata.ts';
+
+type Request = Parameters<typeof describeTopicPartitionsV0.createRequest>;
+
+export const describeTopicPartitionsApi: Api<
+  Request,
+  ReturnType<typeof describeTopicPartitionsV0.parseResponse>
+> = libraryApi('DescribeTopicPartitions', describeTopicPartitionsV0);
+
+/** Brokers cut an answer off at this many partitions, unless they are set to fewer. */
+const PAGE_PARTITIONS = 2000;
+
+/** The replicas that may lead although they are out of sync (KIP-966). */
+export interface Eligible {
+  now: number[];
+  lastKnown: number[];
+}
+
+/** By partition name, for the partitions that have any. Undefined from a broker too old to know of them. */
+export async function eligibleLeaders(
+  cluster: Cluster,
+  topics: readonly TopicMetadata[],
+  { pagePartitions = PAGE_PARTITIONS, signal }: { pagePartitions?: number; signal?: AbortSignal } = {},
+): Promise<Map<string, Eligible> | undefined> {
+  const found = new Map<string, Eligible>();
+  const readPages = async (group: readonly TopicMetadata[]) => {
+    let cursor: Request[2];
+    do {
+      const request: Request = [group.map(({ name }) => ({ name })), pagePartitions, cursor];
+      const page = await cluster.ask(describeTopicPartitionsApi, request, { signal });
+      for (const { name, partitions } of page.topics) {
+        for (const { partitionIndex: partition, eligibleLeaderReplicas, lastKnownElr } of partitions) {
+          if (!eligibleLeaderReplicas?.length && !lastKnownElr?.length) continue;
+          const eligible = { now: eligibleLeaderReplicas ?? [], lastKnown: lastKnownElr ?? [] };
+          found.set(partitionName({ topic: name ?? '', partition }), eligible);
+        }
+      }
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor);
+  };
+  try {
+    for (const group of inPages(topics)) await readPages(group);
+    return found;
+  } catch (error) {
+    if (error instanceof KferryError && error.code === 'UNSUPPORTED_API') return undefined;
+    throw error;
+  }
+}
+
+/** Each request names its topics again, so naming only about a page's worth keeps the work linear. */
+function* inPages(topics: readonly TopicMetadata[]): Generator<TopicMetadata[]> {
+  let group: TopicMetadata[] = [];
+  let count = 0;
+  for (const topic of topics) {
+    if (count > 0 && count + topic.partitions.length > PAGE_PARTITIONS) {
+      yield group;
+      [group, count] = [[], 0];
+    }
+    group.push(topic);
+    count += topic.partitions.length;
+  }
+  if (count > 0) yield group;
+}
