@@ -126,8 +126,10 @@ export class Executor {
   async #round(survey: boolean): Promise<boolean> {
     const { cluster, store, signal } = this.#place;
     await store.hold();
+    // A slow look must not make what it saw at its start seem to have stood for long.
+    const lookedAtMs = this.#nowMs();
     await this.#look(survey);
-    const orders = this.#decide(survey);
+    const orders = this.#decide(survey, lookedAtMs);
     const changed = this.#unstored.size > 0;
     await this.#storePhases();
     const unreached = await this.#throttle();
@@ -159,11 +161,11 @@ export class Executor {
     this.#surveyedAtMs = this.#nowMs();
   }
 
-  #decide(survey: boolean): Order[] {
+  #decide(survey: boolean, nowMs: number): Order[] {
     const { watch, store, patienceMs } = this.#place;
     const running = [...this.#active].filter((move) => move.phase !== 'pending' && isCopying(move));
     const terms: Terms = {
-      nowMs: this.#nowMs(),
+      nowMs,
       patienceMs,
       cancelling: this.#cancelling,
       settled: store.unsettledMs() === 0,

@@ -97,7 +97,10 @@ export function noRun(verb: string): KferryError {
 export async function resumeRun(cluster: Cluster, options: RunOptions = {}): Promise<RunResult> {
   checkRunOptions(options);
   const home = homeOf(cluster, options);
-  if (!isUnfinished(readHeader(await home.read(options.signal)))) throw noRun('resume');
+  const entries = await home.read(options.signal);
+  // Its owner may have been killed just after the end, and whoever resumes cannot know.
+  if (readHeader(entries)?.state === 'done') return resultOf(readRun(entries));
+  if (!isUnfinished(readHeader(entries))) throw noRun('resume');
   const following = new Owner(cluster, home, options).follow({
     ifAlive: 'refuse',
     async begin(store, label) {

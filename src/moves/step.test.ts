@@ -75,6 +75,11 @@ test.for<[string, Step, object]>([
     step('copying', { replicas: [1, 2, 3], ...settled }),
     because('cancelled-by-other'),
   ],
+  [
+    'outwaits a broker that still shows it in mid-move',
+    step('copying', { replicas: [4, 1, 2, 3], ...settled }),
+    { phase: 'copying' },
+  ],
   ['yields to another tool', step('copying', { listed: [5, 1, 2] }), { phase: 'halted', ...because('overtaken') }],
   [
     'does not start from replicas that it did not expect',

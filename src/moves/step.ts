@@ -79,6 +79,12 @@ function onceSettled(move: TrackedMove, terms: Terms, step: Step, forMs = SETTLE
   return waitedMs(move, terms, SETTLING) >= forMs ? step : { phase: move.phase, wait: SETTLING };
 }
 
+/** The old and new replicas together are what our own move showed, so that is far more likely a broker that trails. */
+function yieldToOther(move: TrackedMove, sight: Sight): Step {
+  const trailing = sameSet(sight.partition.replicas, [...move.from, ...addedBy(move)]);
+  return onceSettled(move, sight, halt('overtaken'), trailing ? Math.max(SETTLE_MS, sight.patienceMs) : SETTLE_MS);
+}
+
 function isOverdue(move: TrackedMove, sight: Sight, trouble: Trouble): boolean {
   if (trouble.cause === 'replica-behind') return false;
   if (trouble.cause === 'disk-full' && sight.busy) return false;
@@ -105,7 +111,8 @@ function stepUnlisted(move: TrackedMove, sight: Sight): Step {
     return hasCaughtUp(move, sight) ? next : onceSettled(move, sight, next);
   }
   if (unsent && (sameOrder(replicas, move.from) || sameOrder(replicas, move.to))) return stepStart(move, sight);
-  return onceSettled(move, sight, halt(!unsent && sameSet(replicas, move.from) ? 'cancelled-by-other' : 'overtaken'));
+  if (!unsent && sameSet(replicas, move.from)) return onceSettled(move, sight, halt('cancelled-by-other'));
+  return yieldToOther(move, sight);
 }
 
 function stepStart(move: TrackedMove, sight: Sight): Step {
@@ -128,7 +135,7 @@ function stepLead(move: TrackedMove, sight: Sight): Step {
   const { replicas, leader, isr } = sight.partition;
   const leadFirst = to.includes(lead) ? [lead, ...to.filter((id) => id !== lead)] : to;
   const inOrder = sameOrder(replicas, to);
-  if (!inOrder && !sameOrder(replicas, leadFirst)) return onceSettled(move, sight, halt('overtaken'));
+  if (!inOrder && !sameOrder(replicas, leadFirst)) return yieldToOther(move, sight);
 
   const wait: Trouble = { cause: 'not-elected', broker: lead };
   const elected = lead === NO_LEADER || leader === lead;
@@ -160,7 +167,7 @@ function stepBack(move: TrackedMove, sight: Sight): Step {
     const reorder: Step = { phase: 'reverting', effects: [{ kind: 'reassign', replicas: move.from }] };
     return onceSettled(move, sight, reorder, GLANCE_MS);
   }
-  if (!sameOrder(replicas, move.to)) return onceSettled(move, sight, halt('overtaken'));
+  if (!sameOrder(replicas, move.to)) return yieldToOther(move, sight);
   return onceSettled(move, sight, { phase: 'arrived' }, hasCaughtUp(move, sight) ? GLANCE_MS : SETTLE_MS);
 }
 

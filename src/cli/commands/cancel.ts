@@ -6,8 +6,9 @@ import { cancelListed } from '../../moves/ownerless.ts';
 import { cancelRun, currentRun, restoreOwed } from '../../moves/steer.ts';
 import { withClusterFlags } from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
-import { connectTo, insistOnYes } from '../moves/connected.ts';
-import { showMoves, showThrottles } from '../moves/status-view.ts';
+import { requireConsent } from '../consent.ts';
+import { connectTo } from '../moves/connected.ts';
+import { showMoves, showStatus, showThrottles } from '../moves/status-view.ts';
 import { type RunFlags, stateFileOption } from '../run-flags.ts';
 import { showOutcome, withProgress } from '../run-plan.ts';
 
@@ -16,6 +17,7 @@ const AGAIN = 'If a run is stored there, cancel again once the topic is back, to
 const cancel: CommandDefinition = (command, cli) =>
   withClusterFlags(command)
     .option('-y, --yes', 'cancel without asking')
+    .option('--dry-run', 'show what is moving and stop')
     .addOption(stateFileOption())
     .addOption(outputOption())
     .addHelpText('after', "\nWith no run of kferry's own, it offers to cancel whatever the controller lists.")
@@ -25,12 +27,16 @@ const cancel: CommandDefinition = (command, cli) =>
     )
     .action(async (flags) => {
       using cluster = await connectTo(cli, flags);
+      if (flags.dryRun) return await showStatus(cli, cluster, flags);
       const { run, unavailable } = await currentRun(cluster, { stateFile: flags.stateFile, signal: cli.signal });
       if (unavailable) cli.terminal.note(`${unavailable.message} ${AGAIN}`, 'yellow');
       if (!run) return await cancelOthers(cli, cluster, flags);
       // Stopping is the safe direction, so a script needs no --yes for it.
-      if (!flags.yes && cli.terminal.interactive)
-        await insistOnYes(cli, `Cancel the run that ${run.startedBy} started?`);
+      await requireConsent(
+        cli,
+        flags.yes || !cli.terminal.interactive,
+        `Cancel the run that ${run.startedBy} started?`,
+      );
       const result = await withProgress(cli, flags, (options) => cancelRun(cluster, options));
       if (flags.output === 'json') cli.terminal.json(result);
       const stuck = result.run?.troubles.some(({ cause }) => cause === 'cannot-cancel' || cause === 'refused');
@@ -44,7 +50,7 @@ async function cancelOthers(cli: Cli, cluster: Cluster, flags: RunFlags & { yes?
   const listed = [...(await listReassignments(cluster, { signal })).values()];
   if (listed.length > 0) {
     if (flags.output !== 'json') await showMoves(terminal, 'No run accounts for these moves:', listed);
-    if (!flags.yes) await insistOnYes(cli, `Cancel ${plural(listed.length, 'move')}?`);
+    await requireConsent(cli, flags.yes, `Cancel ${plural(listed.length, 'move')}?`);
   }
   const outcome = await cancelListed(cluster, listed, signal);
   const { cancelled, troubles, removed } = outcome;

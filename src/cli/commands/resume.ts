@@ -1,17 +1,18 @@
 import { brokersNamed } from '../../balance/wording.ts';
-import { noRun, resumeRun } from '../../moves/run.ts';
-import { clusterStatus } from '../../moves/status.ts';
+import { resumeRun } from '../../moves/run.ts';
 import { currentRun, restoreOwed } from '../../moves/steer.ts';
 import { withClusterFlags } from '../cluster-flags.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
-import { connectTo, insistOnYes } from '../moves/connected.ts';
-import { showClusterStatus } from '../moves/status-view.ts';
+import { requireConsent } from '../consent.ts';
+import { connectTo } from '../moves/connected.ts';
+import { showStatus } from '../moves/status-view.ts';
 import { withRunFlags } from '../run-flags.ts';
 import { showOutcome, withProgress } from '../run-plan.ts';
 
 const resume: CommandDefinition = (command, cli) =>
   withRunFlags(withClusterFlags(command))
     .option('-y, --yes', 'go on without asking')
+    .option('--dry-run', 'show the run and stop')
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -26,15 +27,17 @@ const resume: CommandDefinition = (command, cli) =>
       using cluster = await connectTo(cli, flags);
       const { run, unavailable } = await currentRun(cluster, state);
       if (unavailable) throw unavailable;
-      if (!run) {
+      if (flags.dryRun) return await showStatus(cli, cluster, flags);
+      if (run) {
+        if (!flags.yes && flags.output !== 'json') await showStatus(cli, cluster, flags);
+        await requireConsent(cli, flags.yes, 'Go on with this run?');
+      } else {
         const restored = await restoreOwed(cluster, state);
-        if (restored.length === 0) throw noRun('resume');
-        if (flags.output === 'json') return terminal.json({ restored });
-        return terminal.print(`The last run has ended. The settings of ${brokersNamed(restored)} are now restored.`);
-      }
-      if (!flags.yes) {
-        if (flags.output !== 'json') await showClusterStatus(terminal, await clusterStatus(cluster, state));
-        await insistOnYes(cli, 'Go on with this run?');
+        terminal.note('No run is paused or interrupted.');
+        if (restored.length > 0) {
+          const text = `Restored the settings that the last run had left on ${brokersNamed(restored)}.`;
+          return flags.output === 'json' ? terminal.json({ restored }) : terminal.print(text);
+        }
       }
       const result = await withProgress(cli, flags, (options) => resumeRun(cluster, options));
       if (flags.output === 'json') terminal.json(result);

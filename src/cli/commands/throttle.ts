@@ -9,8 +9,9 @@ import { parseThrottle } from '../../moves/rate.ts';
 import { currentRun, restoreOwed, throttleRun } from '../../moves/steer.ts';
 import { withClusterFlags } from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
-import { connectTo, insistOnYes } from '../moves/connected.ts';
-import { formatThrottle, showThrottles } from '../moves/status-view.ts';
+import { requireConsent } from '../consent.ts';
+import { connectTo } from '../moves/connected.ts';
+import { formatThrottle, showStatus, showThrottles } from '../moves/status-view.ts';
 import { type RunFlags, stateFileOption } from '../run-flags.ts';
 
 type Flags = RunFlags & { yes?: boolean };
@@ -20,6 +21,7 @@ const throttle: CommandDefinition = (command, cli) =>
     command.argument('<rate>', 'what each broker may send and receive for moves, or "off"', parseThrottle),
   )
     .option('-y, --yes', 'remove throttles without asking')
+    .option('--dry-run', 'show the run and the left-over throttles, and stop')
     .addOption(stateFileOption())
     .addOption(outputOption())
     .addHelpText(
@@ -34,6 +36,7 @@ const throttle: CommandDefinition = (command, cli) =>
       const { terminal, signal } = cli;
       const options = { stateFile: flags.stateFile, signal };
       using cluster = await connectTo(cli, flags);
+      if (flags.dryRun) return await showStatus(cli, cluster, flags);
       const { run, unavailable } = await currentRun(cluster, options);
       if (unavailable) terminal.note(unavailable.message, 'yellow');
       if (!run)
@@ -63,7 +66,7 @@ async function removeAll(cli: Cli, cluster: Cluster, flags: Flags): Promise<void
   const removed = await findLeftovers(cluster, [], signal);
   if (removed.length > 0) {
     if (flags.output !== 'json') await showThrottles(terminal, 'These throttles are set:', removed);
-    if (!flags.yes) await insistOnYes(cli, 'Remove them?');
+    await requireConsent(cli, flags.yes, 'Remove them?');
   }
   const unreached = await clearLeftovers(cluster, removed, signal);
   if (unreached.length > 0) cli.endAs('failed');

@@ -1,9 +1,12 @@
 import { settledReplicas } from '../../balance/snapshot.ts';
+import type { Cluster } from '../../kafka/cluster.ts';
 import { partitionName } from '../../model/topics.ts';
 import { formatBytes, formatCount, formatRate } from '../../model/units.ts';
 import type { Leftover } from '../../moves/leftovers.ts';
 import type { Rate } from '../../moves/rate.ts';
-import type { ClusterStatus, ListedMove, RunStatus } from '../../moves/status.ts';
+import { type ClusterStatus, clusterStatus, type ListedMove, type RunStatus } from '../../moves/status.ts';
+import type { Cli } from '../command.ts';
+import type { RunFlags } from '../run-flags.ts';
 import type { Terminal } from '../terminal.ts';
 import { progressLine } from './progress-view.ts';
 import { leftoverRows } from './result-view.ts';
@@ -11,6 +14,12 @@ import { leftoverRows } from './result-view.ts';
 const MOST_ROWS = 20;
 
 export const formatThrottle = (rate: Rate) => (rate === 'off' ? 'off' : `${formatRate(rate)} a broker`);
+
+export async function showStatus({ terminal, signal }: Cli, cluster: Cluster, flags: RunFlags): Promise<void> {
+  const status = await clusterStatus(cluster, { stateFile: flags.stateFile, signal });
+  if (flags.output === 'json') terminal.json(status);
+  else await showClusterStatus(terminal, status);
+}
 
 export async function showClusterStatus(terminal: Terminal, status: ClusterStatus): Promise<void> {
   const { run, moves, otherMoves, leftovers, problems } = status;

@@ -44,7 +44,7 @@ test(`no record is lost and the plan is met, with kferry and brokers killed at r
     owner = stage.launch('resume', '--yes');
   }
   const [{ code, stderr }] = await Promise.all([owner.result, killing]);
-  expect(code === 0 || stderr.includes('no run to resume'), stderr).toBe(true);
+  expect(code, stderr).toBe(0);
   expect(kills).toBeGreaterThan(1);
 
   // A broker that was killed after the run had ended has lost its leaders since.
