@@ -87,7 +87,8 @@ async function tryClaim(journal: Journal, { holder, note, signal }: AcquireOptio
   const quietFromMs = undisturbed ? before?.seenAtMs : clock.nowMs();
   const quietMs = undisturbed ? before?.owner.quietMs : undefined;
   const settledAtMs = quietFromMs === undefined ? 0 : quietFromMs + (quietMs ?? 2 * LEASE_MS);
-  return new Claim(journal, { holder, nonce, producer, startedMs, settledAtMs, note });
+  const { writtenAtMs } = journal.last;
+  return new Claim(journal, { holder, nonce, producer, startedMs, writtenAtMs, settledAtMs, note });
 }
 
 function explainRefusal(error: unknown, journal: Journal): unknown {

@@ -23,6 +23,8 @@ interface Terms {
   nonce: string;
   producer: Producer;
   startedMs: number;
+  /** When the broker stored the claim, by its own wall clock. */
+  writtenAtMs: number;
   settledAtMs: number;
   note: (() => unknown) | undefined;
 }
@@ -72,6 +74,12 @@ export class Claim {
   /** Check it just before each effect outside the journal, with no `await` between. */
   hasLease(): boolean {
     return !this.ended.aborted && this.#clock.nowMs() - this.#renewedAtMs < LEASE_MS;
+  }
+
+  /** The latest that the time can be at the broker, whatever our own wall clock says. */
+  latestWallMs(): number {
+    const { startedMs, writtenAtMs } = this.#terms;
+    return Math.max(this.#clock.wallMs(), writtenAtMs + this.#clock.nowMs() - startedMs);
   }
 
   /** Resolves once the changes are durable; with none, it just renews the lease. Any failure ends the claim. */

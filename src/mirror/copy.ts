@@ -107,10 +107,9 @@ export class PartitionCopy implements Passenger {
   }
 
   board(channel: Channel, maxBytes: number): Buffer[] {
-    const { clock, recentMs } = this.#flow;
     const { cursor, outbox } = this;
     const { parcels, sendable } = outbox;
-    const recentFromMs = clock.wallMs() - recentMs;
+    const recentFromMs = this.#keeper.claim.latestWallMs() - this.#flow.recentMs;
     const first = parcels[0];
     if (this.state !== 'flowing' || this.#train || !first || sendable === 0) return [];
     if (first.timestampMs < recentFromMs && this.#syncedAtMs < this.#quietAtMs) {
