@@ -65,7 +65,7 @@ export class Leaders {
     const network = this.#network(inOrder, mendTopics);
     if (!canImprove(network)) return;
     this.#sweep(scrambled, mendTopics, true);
-    for (let pass = 0; pass < GREEDY_PASSES && this.#sweep(inOrder, mendTopics, false); ) pass++;
+    for (let pass = 0; pass < GREEDY_PASSES; pass++) if (!this.#sweep(inOrder, mendTopics, false)) break;
     minimise(network);
   }
 

@@ -10,30 +10,31 @@ const GOOD_ENOUGH = 1.005;
 const MOST_STEPS = 4;
 /** About a third of a second, and more for a cluster that takes longer than that to read. */
 const WORK = 6e6;
-const WORK_PER_SLOT = 20;
+const WORK_PER_SLOT = 8;
 
 export function trimCopies(search: Search, smallestFirst: Int32Array, floorBytes: number): void {
   const { layout } = search;
+  const copies = () => smallestFirst.filter((slot) => layout.isCopy(slot)).reverse();
+  for (const slot of copies()) callOff(search, slot, 0);
+
   const lastWork = search.work + WORK + WORK_PER_SLOT * layout.size.length;
-  for (let steps = 0, before = Infinity; layout.copiedBytes < before; steps = MOST_STEPS) {
-    if (steps > 0) before = layout.copiedBytes;
-    for (const slot of smallestFirst.filter((candidate) => layout.isCopy(candidate)).reverse()) {
-      if (steps > 0 && (layout.copiedBytes <= floorBytes * GOOD_ENOUGH || search.work > lastWork)) return;
-      for (const sibling of layout.slotsOf(layout.partitionOf[slot]!)) {
-        const home = layout.origin[sibling]!;
-        if (layout.isCopy(slot) && layout.fleet.isOpen[home] && search.rules.tolerates(slot, home))
-          callOff(search, slot, home, steps);
-      }
+  for (let before = Infinity; layout.copiedBytes < before; ) {
+    before = layout.copiedBytes;
+    for (const slot of copies()) {
+      if (layout.copiedBytes <= floorBytes * GOOD_ENOUGH || search.work > lastWork) return;
+      callOff(search, slot, MOST_STEPS);
     }
   }
 }
 
-function callOff(search: Search, slot: number, home: number, mostSteps: number): void {
-  const { layout } = search;
+/** Tries the slot on each broker that its partition has left. */
+function callOff(search: Search, slot: number, mostSteps: number): void {
+  const { layout, rules } = search;
   const bytesBefore = layout.copiedBytes;
-  detour(search, [slot, home], {
-    mostSteps,
-    leastGain: 0,
-    limits: () => ({ bytes: bytesBefore - layout.copiedBytes }),
-  });
+  const terms = { mostSteps, leastGain: 0, limits: () => ({ bytes: bytesBefore - layout.copiedBytes }) };
+  for (const sibling of layout.slotsOf(layout.partitionOf[slot]!)) {
+    const home = layout.origin[sibling]!;
+    if (layout.isCopy(slot) && layout.fleet.isOpen[home] && rules.tolerates(slot, home))
+      detour(search, [slot, home], terms);
+  }
 }

@@ -19,8 +19,8 @@ import { fairShares } from '../shares.ts';
 import type { Broker, Snapshot } from '../snapshot.ts';
 import { brokersNamed, partitionsNamed, some } from '../wording.ts';
 
-/** The search only chooses among destinations here, so it may be cut short: after about a third of a second. */
-const SEARCH_WORK = 6e6;
+/** The search only chooses among destinations here, so it may be cut short: after about a tenth of a second. */
+const SEARCH_WORK = 2e6;
 
 export function planDrain(snapshot: Snapshot, intent: IntentOf<'drain'>): Draft {
   const { layout, blocked, vacant, notes } = startEmptying(snapshot, intent);
