@@ -9,7 +9,7 @@ import { securityFrom } from './client-security.ts';
 const LARGEST_FILE_BYTES = 2 ** 20;
 /** A line that has lost its "\" turns a secret into a key, so only what looks like one of Kafka's keys is ever shown. */
 const SHOWN_KEY = /^([a-z][a-z\d_-]{0,23}(\.[a-z][a-z\d_-]{0,23})+|acks|retries|username|password)$/i;
-const REFERENCE = /\$\{([^}:]+):(?:([^}]*?):)?([^}]*)\}/g;
+const REFERENCE = /\$\{([^{}:]+):(?:([^{}:]*):)?([^{}]*)\}/g;
 const PROVIDER_CLASS = /^org\.apache\.kafka\.common\.config\.provider\.(File|Directory|EnvVar)ConfigProvider$/;
 
 export interface ClientProperties {

@@ -40,8 +40,8 @@ function tlsFrom(keys: ClientKeys): TlsSettings {
 function storeFrom(keys: ClientKeys, prefix: string, pemKeys: string[]): Store | undefined {
   const path = keys.text(`${prefix}.location`);
   const given = pemKeys.find((key) => keys.text(key));
-  if (path === undefined && given === undefined) return undefined;
   keys.oneOf(`${prefix}.type`, ['JKS', 'PKCS12', 'PEM']);
+  if (path === undefined && given === undefined) return undefined;
   if (given === undefined) return { path: keys.locate(path ?? ''), password: keys.text(`${prefix}.password`) };
   if (path !== undefined) throw keys.wrong(given, `is given together with ${prefix}.location`, 'Keep one of them.');
   const broken = pemKeys.find((key) => !/-----BEGIN [^]*-----END /.test(keys.text(key) ?? ''));

@@ -86,7 +86,13 @@ function guess({ code }: NetworkError, { peer, stage, tls }: Attempt) {
     const remedy = 'Check the host and port, and any firewall on the way.';
     return { message: `${peer} did not take the connection in time.`, remedy };
   }
-  if (stage === 'connecting' || stage === 'greeted' || code === 'REQUEST_TIMEOUT' || code === 'NOT_KAFKA') return {};
+  if (stage === 'connecting' || code === 'REQUEST_TIMEOUT' || code === 'NOT_KAFKA') return {};
+  if (stage === 'greeted') {
+    return {
+      message: `${peer} hung up during the login.`,
+      remedy: "Check the credentials. The broker's log says more.",
+    };
+  }
   if (stage === 'secured') {
     const { remedy } = clientCertificateFault(peer, tls);
     const reason = tls?.identity ? 'refuses the client certificate' : 'wants a client certificate';

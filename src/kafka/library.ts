@@ -38,7 +38,4 @@ export {
   offsetFetchV8,
   saslAuthenticateV2,
   saslHandshakeV1,
-  saslOAuthBearer,
-  saslPlain,
-  saslScramSha,
 } from '@platformatic/kafka';

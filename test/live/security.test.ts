@@ -150,6 +150,12 @@ async function securedSuite() {
       expect(stderr).not.toMatch(/Pw93|Pw57/);
     });
 
+    test.skipIf(!world.hasKerberos)('a ticket from kinit serves in place of a keytab', async () => {
+      await world.kdc!.kinit('mover', pki.path('tickets'));
+      const jaas = `Krb5LoginModule required useTicketCache=true ticketCache="${pki.path('tickets')}";`;
+      await run(['snapshot', ...one('GSSAPI', { ...keysOf('GSSAPI', 'mover'), 'sasl.jaas.config': jaas })]);
+    });
+
     test('doctor finds no right missing', async () => {
       const [topic, group] = [await sourceTopic(), freshName(`${MIRRORED.groups}g`)];
       await a.judge.commitOffsets(group, [{ topic, partition: 0, offset: 1 }]);
@@ -254,6 +260,13 @@ async function securedSuite() {
       const error = await reach(b, listener, keys).catch((thrown) => thrown);
       expect(`${error.message} ${error.remedy}`).toMatch(cause);
       expect(error.stack + error.remedy).not.toContain('Pw11');
+    });
+
+    test('a mirror that cannot log in at all ends, and does not retry', async () => {
+      const clusters = pair('SASL_SSL', pki.properties(scram('reader')), pki.properties(scram('writer', 'not-Pw11')));
+      expect((await run(['mirror', ...clusters, '--topics', 'any'], 1)).stderr).toContain(
+        'Check the username and password',
+      );
     });
 
     test.skipIf(!world.hasKerberos).for<[string, Keys, object, number, string]>([

@@ -13,7 +13,10 @@ export const addonFolder = join(homedir(), '.cache/kferry/kerberos');
 
 export function missingForKerberos(): string[] {
   const built = existsSync(join(addonFolder, 'node_modules/kerberos/build/Release/kerberos.node'));
-  return [...missingPrograms('krb5kdc', 'kdb5_util', 'kadmin.local'), ...(built ? [] : ['the kerberos addon'])];
+  return [
+    ...missingPrograms('krb5kdc', 'kdb5_util', 'kadmin.local', 'kinit'),
+    ...(built ? [] : ['the kerberos addon']),
+  ];
 }
 
 /** MIT's KDC on loopback, with `kafka/localhost` in kafka.keytab and each user in USER.keytab. */
@@ -45,6 +48,7 @@ export async function startKdc(pki: Pki, users: string[]) {
   return {
     /** For a kferry that logs in with Kerberos. */
     env: { KRB5_CONFIG: env.KRB5_CONFIG, NODE_PATH: join(addonFolder, 'node_modules') },
+    kinit: (user: string, cache: string) => run(pki.folder, `kinit -k -t ${user}.keytab -c ${cache} ${user}`, env),
     async [Symbol.asyncDispose]() {
       await kdc.kill();
       ports[Symbol.dispose]();

@@ -149,7 +149,7 @@ export async function startAuthorities(users: string[]) {
   ];
   const owned = stack.move();
   const env = kdc?.env ?? {};
-  return { pki, provider, ways, broker, jvmFlags, env, hasKerberos, secrets, stop: () => owned.disposeAsync() };
+  return { pki, provider, ways, broker, jvmFlags, env, kdc, hasKerberos, secrets, stop: () => owned.disposeAsync() };
 }
 
 export function kerberosJaas(keytab: string, name: string, more = ''): string {
