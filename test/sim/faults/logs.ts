@@ -120,6 +120,7 @@ export const STOPPING_FAULTS: Record<string, Fault> = {
   ),
 
   'recreate the source topic': onAnyLog('source', (scene, _, { plan }) => {
+    if (plan.upstreamOrigin !== undefined) return false;
     scene.causes.add(`TOPIC_REPLACED ${plan.name}`);
     scene.source.controller.deleteTopic(plan.name);
     scene.lasting(scene.dice.spread(1, 5 * SECOND), () => scene.workload.create(plan));

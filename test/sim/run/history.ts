@@ -5,7 +5,7 @@ import { decodeBatch } from '../../../src/records/decode.ts';
 import { originId } from '../../../src/routes/origin.ts';
 import type { History, SourceRecord, TargetRecord } from '../judge/checkers.ts';
 import { storedMap } from '../judge/stored-map.ts';
-import { type Entry, type Log, PRODUCER_EXPIRY_MS } from '../model/log.ts';
+import type { Entry, Log } from '../model/log.ts';
 import type { Operator } from './operator.ts';
 import type { Decision } from './recoveries.ts';
 import type { Place, Scene } from './scene.ts';
@@ -28,7 +28,12 @@ export async function historiesOf(scene: Scene, operator: Operator, place: Place
   const log = scene.leaderAt(scene.target, place)?.log;
   const [link, cursor] = [operator.linkOf(place), operator.cursorOf(place)];
   const ours = log?.entries.filter(({ producerId }) => producerId !== undefined) ?? [];
-  const byOrigin = Map.groupBy(ours, ({ batch }) => batch.idLow);
+  // A topic that forwards an upstream origin is never recreated, so those records belong to its one life.
+  const present = originId(scene.source.id, scene.leaderAt(scene.source, place)?.topic.id ?? '');
+  const byOrigin = Map.groupBy(ours, ({ batch }) =>
+    batch.idLow === place.plan.upstreamOrigin ? present : batch.idLow,
+  );
+  if (ours.some(({ batch }) => batch.idLow === place.plan.upstreamOrigin)) scene.count('seen: a forwarded origin');
   const histories: History[] = [];
   if (link && cursor && log) {
     const origin = originId(scene.source.id, link.source.id);
@@ -105,7 +110,10 @@ function targetRecords(scene: Scene, log: Log, entries: Entry[]): TargetRecord[]
     }),
   );
   const lastEpoch = Math.max(...entries.map(({ batch }) => batch.producerEpoch));
-  const couldExpire = (entry: Entry) => scene.timeline.wallMs - entry.batch.maxTimestampMs >= PRODUCER_EXPIRY_MS;
+  const forgotten = (first: Entry, again: Entry) =>
+    entries.some(({ offset, checked, producerId }) => {
+      return !checked && producerId === first.producerId && offset > first.offset && offset <= again.offset;
+    });
   const byId = Map.groupBy(copies, ({ id }) => id);
   return copies.map(({ entry, ...record }) => {
     const others = byId.get(record.id)!.filter(({ offset }) => offset !== record.offset);
@@ -115,7 +123,7 @@ function targetRecords(scene: Scene, log: Log, entries: Entry[]): TargetRecord[]
     // a write meant for a target topic that was deleted, which lands in its namesake.
     const exception =
       (entry.travelledMs > LEASE_MS && (unguarded || entry.batch.producerEpoch < lastEpoch) && 'late request') ||
-      (record.erased && couldExpire(entry) && others.some(({ offset }) => offset > record.offset) && 'no trace') ||
+      (record.erased && others.some((other) => forgotten(entry, other.entry)) && 'no trace') ||
       (entry.misdirected && 'recreated target');
     if (exception && others.length > 0) scene.count(`repeat excepted: ${exception}`);
     return { ...record, excepted: Boolean(exception) };

@@ -1,3 +1,4 @@
+import { protocolErrors } from '../../../src/kafka/library.ts';
 import { BROKER_FAULTS } from '../faults/brokers.ts';
 import { type Fault, writesData } from '../faults/fault.ts';
 import { LOG_FAULTS, STOPPING_FAULTS } from '../faults/logs.ts';
@@ -10,6 +11,7 @@ import { World } from '../world/world.ts';
 import { historiesOf } from './history.ts';
 import { Operator } from './operator.ts';
 import { Scene } from './scene.ts';
+import { addUpstream } from './upstream.ts';
 
 const PASSING_FAULTS = { ...WORKER_FAULTS, ...NETWORK_FAULTS, ...BROKER_FAULTS, ...LOG_FAULTS, ...OPERATOR_FAULTS };
 export const FAULTS: Record<string, Fault> = { ...PASSING_FAULTS, ...STOPPING_FAULTS };
@@ -75,6 +77,8 @@ async function rage(scene: Scene, faults: string[]): Promise<void> {
   });
   for (const plan of workload.topics) workload.create(plan);
   source.settle();
+  const chained = workload.topics.find(({ compacted, times }) => !compacted && times !== 'append-time');
+  if (chained && dice.chance(0.2)) await addUpstream(scene, chained);
   for (let bursts = dice.int(0, 5); bursts > 0; bursts--) write();
 
   for (let steps = Math.round(dice.spread(12, 70)); steps > 0; steps--) {
@@ -114,13 +118,18 @@ async function recoverAndJudge(scene: Scene): Promise<Violation[]> {
   return histories.flat().flatMap(judge);
 }
 
-/** These report a topic that is not there yet, and stop nothing. */
-const SLOW_CONTROLLER = ['TOPIC_NOT_READY', 'REQUEST_TIMED_OUT'];
+/** A topic that waits for a broker or the controller is reported too. Nobody need act, and `lag` sees that it goes on. */
+function isPassing(code: string): boolean {
+  return (
+    /^(TOPIC_NOT_READY|CLUSTER_UNREACHABLE|CONNECTION_\w+|REQUEST_TIMEOUT|LOGIN_REFUSED|BROKER_DOWN)$/.test(code) ||
+    protocolErrors[code]?.canRetry === true
+  );
+}
 
 /** A stop with no cause is a fault too: somebody is called out, and the partition waits. */
 function falseAlarms(scene: Scene): Violation[] {
   const stops = scene.workers.errors.filter(
-    ({ fields }) => fields.topic !== undefined && !SLOW_CONTROLLER.includes(String(fields.code)),
+    ({ fields }) => fields.topic !== undefined && !isPassing(String(fields.code)),
   );
   for (const code of new Set(stops.map(({ fields }) => fields.code))) scene.count(`announced: ${code}`);
   const hasCause = ({ code, topic, partition }: any) =>

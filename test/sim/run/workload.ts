@@ -1,6 +1,7 @@
 import type { Codec, KafkaRecord } from '../../../src/model/records.ts';
 import { ATTRIBUTE } from '../../../src/records/batch.ts';
 import { encodeBatch } from '../../../src/records/encode.ts';
+import { newProducerIdHigh } from '../../../src/routes/origin.ts';
 import { batchBy, markerBy, seal } from '../model/batches.ts';
 import type { ModelCluster } from '../model/cluster.ts';
 import type { Entry } from '../model/log.ts';
@@ -28,6 +29,8 @@ export interface TopicPlan {
   /** `bulky` batches are large enough to pass through unopened. A `narrow` topic takes only small ones. */
   size: 'small' | 'bulky' | 'narrow';
   codecs: Codec[];
+  /** Some of its batches were mirrored there from this origin. */
+  upstreamOrigin?: number;
 }
 
 export const NARROW_BYTES = 600;
@@ -79,7 +82,11 @@ export class Workload {
     const dice = this.#dice;
     for (let count = 0; count < batches; count++) {
       const records = this.#records(plan);
-      if (!plan.transactional || dice.chance(0.2)) this.write(leader, encodeBatch(records, dice.pick(plan.codecs)));
+      if (plan.upstreamOrigin !== undefined && dice.chance(0.4)) {
+        const producer = { idHigh: newProducerIdHigh(() => 0), idLow: plan.upstreamOrigin, epoch: 0 };
+        this.write(leader, batchBy(producer, 0, records, dice.pick(plan.codecs)));
+      } else if (!plan.transactional || dice.chance(0.2))
+        this.write(leader, encodeBatch(records, dice.pick(plan.codecs)));
       else this.transact(leader, dice.int(0, 2), records, dice.pick(plan.codecs));
       if (plan.transactional && dice.chance(0.6)) this.endTransactions(leader, (id) => id <= 2 && dice.chance(0.6));
     }
