@@ -94,7 +94,7 @@ function linkLane(side: Side): Lane {
     async 'hold a request'(context) {
       const held = await sprung(context[side].proxy.holdRequest(interesting(context)), (late) => late.release());
       if (!held) return false;
-      await holdingUp(context, () => aWhile(context.dice, 20_000).then(held.caught.release));
+      await holdingUp(context, () => aWhile(context.dice, 20_000).then(() => held.caught.release()));
     },
   };
 }

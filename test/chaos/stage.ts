@@ -41,7 +41,7 @@ export interface Stage extends AsyncDisposable {
   reader: Cluster;
   stored(topic: string): Promise<{ link: StoredLink; cursors: (Cursor | undefined)[] }>;
   /** Waits until all that the source has committed by now is confirmed. */
-  caughtUp(topic: string): Promise<void>;
+  caughtUp: (topic: string) => Promise<void>;
 }
 
 export type Killable = Record<'source' | 'target', number[]>;
@@ -73,7 +73,7 @@ export async function setStage(killable: Killable): Promise<Stage> {
     await eventually(async () => {
       const reached = (await stored(topic)).cursors.map((cursor) => (cursor ? firstUnconfirmed(cursor) : -1));
       if (ends.some((end, at) => reached[at]! < end))
-        throw new Error(`${topic} is at ${reached}, and ends at ${ends}.`);
+        throw new Error(`${topic} is at ${reached.join()}, and ends at ${ends.join()}.`);
     }, PATIENCE);
   };
   const fleet = stack.use(new Fleet(directory));

@@ -25,7 +25,9 @@ export function applyMutant(name: string): void {
     load(url, context, nextLoad) {
       const loaded = nextLoad(url, context);
       if (!url.endsWith(`/src/${mutant.file}`)) return loaded;
-      const parts = String(loaded.source).split(mutant.from);
+      const parts = Buffer.from(loaded.source as string)
+        .toString()
+        .split(mutant.from);
       if (parts.length !== 2) throw new Error(`The mutant "${name}" no longer matches ${mutant.file}. Update it.`);
       return { ...loaded, source: parts.join(mutant.to) };
     },

@@ -12,7 +12,7 @@ import { batchBy } from '../model/batches.ts';
 export interface Rig {
   cluster: Cluster;
   /** Repeats a check until it passes. Meanwhile the brokers expire producers and compact. */
-  eventually(check: () => Promise<unknown>): Promise<unknown>;
+  eventually: (check: () => Promise<unknown>) => Promise<unknown>;
   transaction(topic: string, value: string, end: 'commit' | 'abort' | 'hang'): Promise<unknown>;
   deleteRecords(topic: string, before: number): Promise<unknown>;
   stop(broker: number): Promise<unknown>;

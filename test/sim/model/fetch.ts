@@ -31,9 +31,9 @@ export function handleFetch(broker: Broker, request: FetchRequest, reply: Reply)
 
   const wanted = [...session.partitions.values()];
   const replicas = wanted.map((each) => replicaFor(broker, each)).filter((found) => typeof found !== 'number');
-  let cancelTimeout: (() => void) | undefined;
+  let cancelTimeout = () => {};
   const finish = () => {
-    cancelTimeout?.();
+    cancelTimeout();
     for (const replica of replicas) replica.waiters.delete(check);
     respond(0, session.id, readAll(broker, request, session.partitions, session.incremental));
   };

@@ -59,7 +59,9 @@ export class Workers {
   freeze(worker: Worker): () => void {
     worker.freezes++;
     worker.process.freeze();
-    return () => void (--worker.freezes === 0 && worker.process.wake());
+    return () => {
+      if (--worker.freezes === 0) worker.process.wake();
+    };
   }
 
   #logOf(process: Process): Log {

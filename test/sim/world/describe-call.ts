@@ -32,7 +32,7 @@ export function describeCall({ api, request, response, sentAtMs }: Call, nowMs: 
 function describeWrite({ topic, partition, batch: bytes }: any, { errorCode, baseOffset }: any): string {
   const batch = readBatch(bytes, 0)!;
   const what = topic.name.startsWith('_kferry-')
-    ? decodeBatch(batch).map(({ key, value }) => (String(key) === '_owner' ? '' : ` ${key}=${value}`))
+    ? decodeBatch(batch).map(({ key, value }) => (String(key) === '_owner' ? '' : ` ${String(key)}=${String(value)}`))
     : [];
   const sequences = `${batch.producerEpoch}:${batch.baseSequence}+${batch.count}`;
   return `${topic.name}-${partition} ${sequences} ${errorCode ? `error ${errorCode}` : `at ${baseOffset}`}${what.join('')}`;
