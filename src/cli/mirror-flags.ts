@@ -4,7 +4,7 @@ import type { Config } from '../config/config.ts';
 import type { Flow } from '../config/flows.ts';
 import { chooseFlows, configFor, isAddress, type MirrorChoice } from '../config/choice.ts';
 import { DEFAULT_CONFIG_FILE, loadConfig } from '../config/load.ts';
-import { parseRegion } from '../config/values.ts';
+import { parseRegion, parseStart } from '../config/values.ts';
 import { usageError } from '../model/errors.ts';
 import { configOption } from './cluster-flags.ts';
 
@@ -31,6 +31,11 @@ export function withMirrorFlags<A extends unknown[], O extends OptionValues, G e
     .addOption(new Option('--from-config <file>', "the source's client.properties").env(variable('from_config')))
     .addOption(new Option('--to-config <file>', "the target's client.properties").env(variable('to_config')))
     .addOption(new Option('--name <mirror>', "the mirror's name").env(variable('name')));
+}
+
+export function startOption() {
+  const description = 'where new routes begin: beginning, end, or a time such as 2026-03-01T09:00:00Z';
+  return new Option('--start <where>', description).argParser(parseStart).env('KFERRY_START');
 }
 
 export function regionOption(description: string) {

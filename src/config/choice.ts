@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { usageError } from '../model/errors.ts';
-import type { ClusterConfig, Config, MirrorConfig, Shape } from './config.ts';
+import type { ClusterConfig, Config, MirrorConfig, Shape, Start } from './config.ts';
 import { type Flow, flowName, flowsOf } from './flows.ts';
 import { clusterAt, type OneWayChoice, oneWayMirror, parsePatternList } from './from-flags.ts';
 import { named } from './names.ts';
@@ -12,6 +12,7 @@ export interface MirrorChoice extends OneWayChoice {
   to?: string;
   fromConfig?: string;
   toConfig?: string;
+  start?: Start;
 }
 
 export function isAddress(text: string | undefined): boolean {
@@ -20,7 +21,7 @@ export function isAddress(text: string | undefined): boolean {
 
 /**
  * Lays the flags over the file, if there is one. `topics` makes one mirror of the flags, in place of the file's, and so
- * does the lack of a file. Otherwise `exclude` adds to each mirror's and `groups` replaces them. Residency always holds.
+ * does the lack of a file. Otherwise `exclude` adds to each mirror's and `groups` and `start` replace its own. Residency always holds.
  */
 export function configFor(choice: MirrorChoice, file?: Config): Config {
   const clusters = new Map(file?.clusters);
@@ -39,7 +40,11 @@ export function configFor(choice: MirrorChoice, file?: Config): Config {
     return { clusters, residency, mirrors: file.mirrors.map((mirror) => amend(mirror, choice, clusters)) };
   }
   if (!source || !target) throw needs('--topics', '--from and --to');
-  return { clusters, residency, mirrors: [oneWayMirror(source, target, choice)] };
+  return {
+    clusters,
+    residency,
+    mirrors: [{ ...oneWayMirror(source, target, choice), start: choice.start ?? 'beginning' }],
+  };
 }
 
 /** An address that the file knows stands for that cluster, with its region and login. */
@@ -59,6 +64,7 @@ function amend(mirror: MirrorConfig, choice: MirrorChoice, clusters: Config['clu
   return {
     ...mirror,
     shape,
+    start: choice.start ?? mirror.start,
     exclude: [...mirror.exclude, ...parsePatternList(choice.exclude)],
     groups: choice.groups ? parsePatternList(choice.groups) : mirror.groups,
   };

@@ -91,6 +91,7 @@ export class ConfigDocument {
     const line = this.#text.slice(this.#text.lastIndexOf('\n', index - 1) + 1).split('\n', 1)[0] ?? '';
     const remedies: [boolean, string][] = [
       [code === 'BAD_DQ_ESCAPE', "Put patterns in single quotes, as in 'logs\\..*'."],
+      [/^```/m.test(this.#text), 'Remove the ``` lines, which are Markdown.'],
       [code === 'DUPLICATE_KEY', 'Remove one of the two.'],
       [code === 'MULTIPLE_DOCS', 'Remove the "---" line.'],
       [code === 'TAB_AS_INDENT', 'Indent with spaces.'],

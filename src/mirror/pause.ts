@@ -14,6 +14,8 @@ import { amendShard } from './seize.ts';
 export interface PauseOptions extends ConnectOptions {
   /** Source topics. Without them the whole flow is meant, with the topics that it finds later. */
   topics?: readonly Pattern[];
+  /** Topics to leave as they are. */
+  exclude?: readonly Pattern[];
   /** Any mirror between the flow's clusters will do, whatever its name. */
   anyMirror?: boolean;
 }
@@ -38,10 +40,7 @@ export function setPaused(
     const registry = new Registry(target);
     const known = (await registry.read(options.signal)).flows();
     const journals = await journalsOf(flow, known, options);
-    const routes = await registry.update(
-      (state) => steerRoutes(state, journals, paused, options.topics),
-      options.signal,
-    );
+    const routes = await registry.update((state) => steerRoutes(state, journals, paused, options), options.signal);
     if (paused && routes.length > 0) await alertWorkers(target, journals, options.signal);
     const namesOf = (some: ListedRoute[]) => some.map(({ route }) => route.source.topic).sort();
     const names = known.filter(({ journal }) => journals.includes(journal)).map(({ mirror }) => mirror);
@@ -74,11 +73,11 @@ function steerRoutes(
   state: RegistryState,
   journals: readonly string[],
   paused: boolean,
-  topics?: readonly Pattern[],
+  { topics, exclude = [] }: PauseOptions,
 ): ListedRoute[] {
-  const pick = ({ route }: ListedRoute) =>
-    journals.includes(ownerOf(route)) && (!topics || matchesAny(topics, route.source.topic));
-  if (topics) return (paused ? holdRoutes : releaseRoutes)(state, 'paused', pick);
+  const isMeant = (topic: string) => (!topics || matchesAny(topics, topic)) && !matchesAny(exclude, topic);
+  const pick = ({ route }: ListedRoute) => journals.includes(ownerOf(route)) && isMeant(route.source.topic);
+  if (topics || exclude.length > 0) return (paused ? holdRoutes : releaseRoutes)(state, 'paused', pick);
   for (const journal of journals) (paused ? holdFlow : releaseFlow)(state, 'paused', journal);
   return listRoutes(state).filter(pick);
 }

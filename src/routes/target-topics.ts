@@ -1,4 +1,5 @@
 import type { MirrorConfig } from '../config/config.ts';
+import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError } from '../kafka/errors.ts';
 import { awaitTopics, createTopics, growTopics, type NewTopic } from '../kafka/topics.ts';
 import type { KferryError } from '../model/errors.ts';
@@ -23,6 +24,8 @@ export type Linked = Routed & { target: Described };
 
 /** Another worker got there first. */
 const ALREADY_DONE = ['TOPIC_ALREADY_EXISTS', 'INVALID_PARTITIONS'];
+
+const WAIT_PER_PARTITION_MS = 30;
 
 export function needsWork({ source, target }: Routed): boolean {
   return source.partitions > (target?.partitions ?? 0);
@@ -71,10 +74,26 @@ export async function prepareTargets(
   report(narrow, 'Added partitions to');
   for (const [name, error] of refusals)
     if (error instanceof BrokerError && ALREADY_DONE.includes(error.code)) refusals.delete(name);
-  await awaitTopics(
+  await awaitAll(
     cluster,
     [...widest.values()].map(wanted).filter(({ name }) => !refusals.has(name)),
     signal,
   );
   return refusals;
+}
+
+/** A broker shows new topics only once it has made their logs, so thousands of partitions need a longer wait. */
+async function awaitAll(
+  cluster: Cluster,
+  topics: Pick<NewTopic, 'name' | 'partitions'>[],
+  signal: AbortSignal,
+): Promise<void> {
+  const { clock } = cluster.runtime;
+  const deadlineMs =
+    clock.nowMs() + WAIT_PER_PARTITION_MS * topics.reduce((sum, { partitions }) => sum + partitions, 0);
+  let missing = topics;
+  do {
+    const shown = await awaitTopics(cluster, missing, signal);
+    missing = missing.filter(({ name }) => !shown.has(name));
+  } while (missing.length > 0 && clock.nowMs() < deadlineMs);
 }

@@ -98,11 +98,8 @@ export class TopicSync {
     const view = this.#view;
     let verdicts = await this.#router.settle(signal);
     const known = new Set(this.#found.blocked.map(({ topic }) => topic));
-    if (
-      [...verdicts].some(
-        ([name, each]) => each.kind === 'blocked' && each.error.code === 'TOPIC_REPLACED' && !known.has(name),
-      )
-    ) {
+    const seemsReplaced = (verdict: Settled) => verdict.kind === 'blocked' && verdict.error.code === 'TOPIC_REPLACED';
+    if ([...verdicts].some(([name, verdict]) => seemsReplaced(verdict) && !known.has(name))) {
       await sleep(target.runtime.clock, METADATA_LAG_MS, signal);
       await view.look(signal);
       verdicts = await this.#router.settle(signal);

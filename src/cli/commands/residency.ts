@@ -1,11 +1,12 @@
 import { Argument } from '@commander-js/extra-typings';
 import type { Config } from '../../config/config.ts';
 import { loadConfig } from '../../config/load.ts';
-import { refusal, usageError } from '../../model/errors.ts';
+import { usageError } from '../../model/errors.ts';
 import type { Visited } from '../../routes/fleet.ts';
 import * as residency from '../../routes/stored-residency.ts';
 import { type ClusterFlags, clusterFromFlags, namedCluster, withClusterFlags } from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
+import { requireConsent } from '../consent.ts';
 
 type Clusters = Pick<Config, 'clusters' | 'residency'>;
 type Listing = Visited<residency.StoredResidency>[];
@@ -27,19 +28,11 @@ function reached(listing: Listing) {
   });
 }
 
-async function approve(
-  { terminal, signal }: Cli,
-  lines: string[],
-  flags: { yes?: true; dryRun?: true },
-): Promise<boolean> {
-  for (const line of lines) terminal.note(line);
+async function approve(cli: Cli, lines: string[], flags: { yes?: true; dryRun?: true }): Promise<boolean> {
+  for (const line of lines) cli.terminal.note(line);
   if (flags.dryRun || lines.length === 0) return false;
-  if (
-    flags.yes ||
-    (terminal.interactive && (await terminal.confirm('Topics may then leave their regions. Go on?', signal)))
-  )
-    return true;
-  throw refusal({ code: 'NOT_APPROVED', message: 'Nothing was changed.', remedy: 'Answer yes, or give --yes.' });
+  await requireConsent(cli, flags.yes, 'Topics may then leave their regions. Go on?');
+  return true;
 }
 
 function loosening(config: Clusters, listing: Listing, pattern: string): string[] {

@@ -37,7 +37,12 @@ export function pauseCommand(verb: 'pause' | 'unpause'): CommandDefinition {
           import('../../mirror/pause.ts'),
         ]);
         const anyMirror = flags.name === undefined && isFromAddresses(flags);
-        const all = await setPaused(flows, verb === 'pause', { topics, anyMirror, signal: cli.signal });
+        const all = await setPaused(flows, verb === 'pause', {
+          topics,
+          exclude: parsePatternList(flags.exclude),
+          anyMirror,
+          signal: cli.signal,
+        });
         const hasRun = all.filter(({ error }) => error?.code !== 'MIRROR_UNKNOWN');
         const outcomes = hasRun.filter((outcome) => outcome.error ?? (!topics || outcome.topics.length > 0));
         if (all.every(({ error }) => error)) throw (hasRun[0] ?? all[0])?.error;
