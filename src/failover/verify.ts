@@ -3,7 +3,8 @@ import { Atlas } from './map/atlas.ts';
 import type { Inflow } from './map/inflow.ts';
 import type { Leg } from './move/copier.ts';
 import { unroutedTopics } from './unrouted.ts';
-import { type Check, type CheckOptions, checksFor, runChecks, type Verification } from './verify/checks.ts';
+import { type CheckOptions, checksFor, runChecks, type Verification } from './verify/checks.ts';
+import type { Check } from './verify/scopes.ts';
 
 export interface VerifyOptions extends Choice, CheckOptions {}
 

@@ -101,14 +101,15 @@ export class Comparison {
 
   /** A source record that the mirror has passed over. */
   #unmapped(): Mismatch | undefined {
-    const { drops, transform, setAside, targetCompacted } = this.#allowed;
+    const { drops, transform, setAside } = this.#allowed;
     const source = this.#source;
     const { offset, batch } = source;
     const origin = originOf(batch.idHigh, batch.idLow);
-    if (origin !== undefined && drops.has(origin)) return void source.skipBatch();
     const isAside = setAside.some(([from, to]) => offset >= from && offset < to);
-    if (isAside || (transform && !transform(source.record.read()))) return void source.step();
-    return targetCompacted ? this.#onlyInSource(Infinity) : { kind: 'missing', sourceOffset: offset };
+    if (origin !== undefined && drops.has(origin)) source.skipBatch();
+    else if (isAside || (transform && !transform(source.record.read()))) source.step();
+    else return this.#onlyInSource(Infinity);
+    return undefined;
   }
 
   #onlyInSource(expected: number): Mismatch | undefined {
@@ -124,7 +125,8 @@ export class Comparison {
     // Only a key's last record has to survive, and not even that if it is a tombstone.
     this.#absent.delete(key.toString('latin1'));
     if (value !== null) this.#absent.set(key.toString('latin1'), mismatch);
-    return void source.step();
+    source.step();
+    return undefined;
   }
 
   #onlyInTarget(): Mismatch | undefined {
@@ -137,7 +139,8 @@ export class Comparison {
     if (stretch && stretch.target <= offset) {
       const sourceOffset = stretch.source + offset - stretch.target;
       if (!sourceCompacted && sourceOffset >= this.#source.logStart) return { ...extra, sourceOffset };
-      return void this.#pass(target);
+      this.#pass(target);
+      return undefined;
     }
     const origin = originOf(batch.idHigh, batch.idLow);
     const isOurs = origin !== undefined && forwards.has(origin);
