@@ -58,6 +58,7 @@ export async function longLink(cutSeconds: number, say: (line: string) => void):
   if (!isDeepStrictEqual(await target.judge.digest(TOPIC), await source.judge.digest(TOPIC))) {
     violations.push({ check: 'content', detail: 'the target differs from the source' });
   }
-  for (const { msg } of fleet.lines) say(`The worker logged: ${msg}`);
+  const remarks = fleet.lines.filter(({ msg }) => !msg.includes('records copied'));
+  for (const { msg } of remarks) say(`The worker logged: ${msg}`);
   return { records, peakMegabytes, recoverySeconds, violations };
 }
