@@ -1,3 +1,30 @@
+// The public library. docs/library.md describes it; nothing here prints or ends the process.
+
+export type { Intent } from './balance/intent.ts';
+export type { Plan } from './balance/plan.ts';
+export { formatPlan, parsePlan } from './balance/plan-file.ts';
+export { plan } from './balance/planner.ts';
+export type { Snapshot } from './balance/snapshot.ts';
+export { parseSnapshot } from './balance/snapshot-file.ts';
+export { configFor } from './config/choice.ts';
+export type { Config } from './config/config.ts';
+export { connect } from './config/connect.ts';
 export { loadConfig } from './config/load.ts';
-export { runMirror } from './mirror/run.ts';
+export { between } from './failover/between.ts';
+export { cutover } from './failover/cutover.ts';
+export { failback } from './failover/failback.ts';
+export { failover } from './failover/failover.ts';
+export { mirror } from './failover/mirror.ts';
+export { translateGroups, translateOffsets } from './failover/translate.ts';
+export { verify } from './failover/verify.ts';
+export type { Cluster } from './kafka/cluster.ts';
+export type { FlowProgress } from './mirror/progress.ts';
+export type { MirrorOptions, MirrorResult } from './mirror/run.ts';
 export { KferryError } from './model/errors.ts';
+export type { Log } from './model/log.ts';
+export { readSnapshot } from './moves/read-snapshot.ts';
+export type { RunResult } from './moves/result.ts';
+export { applyPlan, type RunOptions, resumeRun } from './moves/run.ts';
+export { type ClusterStatus, clusterStatus } from './moves/status.ts';
+export { cancelRun } from './moves/steer.ts';
+export { type MirrorStatus, mirrorStatus } from './status/mirror-status.ts';

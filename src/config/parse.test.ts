@@ -152,7 +152,7 @@ test('flags pick flows of the file or replace its mirrors, and keep its residenc
   expect(failure(() => pick({ name: 'standby', from: 'us' }))).toMatch(/No flow/);
 });
 
-test('the published JSON Schema is current (tools/write-schema.ts rewrites it)', () => {
+test('the published JSON Schema is current (npm run generate rewrites it)', () => {
   const published = readFileSync(new URL('../../assets/kferry.schema.json', import.meta.url), 'utf8');
   expect(JSON.parse(published)).toEqual(jsonSchema());
 });

@@ -270,7 +270,7 @@ export class PartitionCopy implements Passenger {
 
   #denial(error: BrokerError): Stop {
     const offset = firstUnconfirmed(this.cursor);
-    return { reason: 'denied', offset, end: sourceOffset(offset + 1), detail: error.message };
+    return { reason: 'denied', offset, end: sourceOffset(offset + 1), detail: `${error.message} ${error.remedy}` };
   }
 
   /** Returns how long to wait before trying again. */

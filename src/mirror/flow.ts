@@ -144,6 +144,11 @@ export class FlowRunner {
       notes.set(number, { ...surveyShard(this.#context, shard.copies.values(), survey, capped), fault });
       void shard.flush();
     }
+    // What was copied still counts after its shards have gone to another worker.
+    for (const [topic, tally] of this.#tallies) {
+      if (!survey.topics.has(topic))
+        survey.topics.set(topic, { topic, ...tally, lagRecords: 0, completeAtMs: this.#context.clock.wallMs() });
+    }
     this.#context.budget.share = (assigned?.size || SHARDS) / SHARDS;
     return {
       mirror: flow.mirror.name,

@@ -149,8 +149,9 @@ export class Intake {
     const at = { offset: this.fetchAt, end: sourceOffset(this.fetchAt + 1) };
     if (divergesAt !== undefined) return this.#truncatedAt(sourceOffset(Math.min(divergesAt, this.fetchAt)));
     if (errorCode === OFFSET_OUT_OF_RANGE) return { reason: 'out-of-range' };
-    const { message } = new BrokerError(errorCode, `read topic ${this.topic.name} on the source`);
-    return { reason: errorCode === CORRUPT_MESSAGE ? 'corrupt-batch' : 'denied', ...at, detail: message };
+    const { message, remedy } = new BrokerError(errorCode, `read topic ${this.topic.name} on the source`);
+    if (errorCode === CORRUPT_MESSAGE) return { reason: 'corrupt-batch', ...at, detail: message };
+    return { reason: 'denied', ...at, detail: `${message} ${remedy}` };
   }
 
   #truncatedAt(offset: SourceOffset): Stop {

@@ -37,6 +37,11 @@ export function noteOf(completeAtByTopic: ReadonlyMap<string, number>, nowMs: nu
   return note;
 }
 
+/** A note is asked about each of its shard's partitions. */
+const indexes = new WeakMap<ShardNote, Map<string, number>>();
+
 export function completeAtOf(note: ShardNote, topic: string): number {
-  return note.behind.find(([name]) => name === topic)?.[1] ?? note.completeAtMs;
+  const behind = indexes.get(note) ?? new Map(note.behind);
+  indexes.set(note, behind);
+  return behind.get(topic) ?? note.completeAtMs;
 }

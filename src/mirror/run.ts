@@ -49,8 +49,10 @@ export async function runMirror(options: MirrorOptions): Promise<MirrorResult> {
 }
 
 function flowsToRun({ config, flows = flowsOf(config), region }: MirrorOptions): [Flow, ...Flow[]] {
+  // Clusters given by address have no region, and then it only says where this process is, for residency.
+  const anywhere = region === undefined || config.clusters.values().every((cluster) => cluster.region === undefined);
   const [first, ...rest] = flows.filter(
-    ({ mirror, target }) => mirror.topics.length > 0 && (region === undefined || target.region === region),
+    ({ mirror, target }) => mirror.topics.length > 0 && (anywhere || target.region === region),
   );
   if (first) return [first, ...rest];
   const noTopics = flows.every(({ mirror }) => mirror.topics.length === 0);

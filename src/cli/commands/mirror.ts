@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
-import { flowsFromFlags, regionOption, withMirrorFlags } from '../mirror-flags.ts';
+import { flowsFromFlags, regionOption, startOption, withMirrorFlags } from '../mirror-flags.ts';
 
 const MOST_WORKERS = 12;
 
@@ -12,6 +12,7 @@ function parseWorkers(text: string): number {
 const mirror: CommandDefinition = (command, cli) =>
   withMirrorFlags(command)
     .addOption(new Option('--until-caught-up', 'copy what the source holds now, then exit'))
+    .addOption(startOption())
     .addOption(regionOption('where this process runs; only flows whose target is there are run'))
     .addOption(
       new Option('--workers <count>', 'how many cores to use').argParser(parseWorkers).default(1).env('KFERRY_WORKERS'),

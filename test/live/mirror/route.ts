@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import type { TestCluster } from '../../support/clusters.ts';
+import type { Running } from '../../support/command.ts';
 import { eventually, kferry, startKferry } from '../../support/index.ts';
 
 export const KEEP = { 'retention.ms': -1 };
@@ -10,9 +11,20 @@ export function route(source: TestCluster, target: TestCluster, addresses = [sou
   const mirror = (topics: string, more: string[]) => ['mirror', ...clusters, '--topics', topics, ...more];
   const sameDigests = async (topic: string) =>
     expect(await target.judge.digest(topic)).toEqual(await source.judge.digest(topic, { isolation: 'read_committed' }));
+  const started: { topics: string; running: Running }[] = [];
+  const start = (topics: string, ...more: string[]) => {
+    const running = startKferry(mirror(topics, more));
+    started.push({ topics, running });
+    return running;
+  };
+  const untilCopied = (topic: string) =>
+    eventually(() => sameDigests(topic).then(() => true), { everyMs: 300 }).catch((cause) => {
+      const logs = started.filter(({ topics }) => new RegExp(topics).test(topic)).map(({ running }) => running.stderr);
+      throw new Error(`${topic} was not copied. The mirrors said:\n${logs.join('\n')}`, { cause });
+    });
   return {
     clusters,
-    start: (topics: string, ...more: string[]) => startKferry(mirror(topics, more)),
+    start,
     tryCatchUp: (topics: string, ...more: string[]) => kferry(mirror(topics, ['--until-caught-up', ...more])),
     async catchUp(topics: string, ...more: string[]) {
       const result = await this.tryCatchUp(topics, ...more);
@@ -21,7 +33,7 @@ export function route(source: TestCluster, target: TestCluster, addresses = [sou
     },
     /** The target, read uncommitted, holds exactly the source's committed records. */
     expectCopied: sameDigests,
-    untilCopied: (topic: string) => eventually(() => sameDigests(topic).then(() => true), { everyMs: 300 }),
+    untilCopied,
     values: async (topic: string, partition = 0) =>
       (await target.judge.consume(topic, { partition })).map((r) => r.value),
     /** Runs the command that a stop's message offers for this choice, as an operator would paste it. */
