@@ -5,7 +5,6 @@
  */
 import { sweepBytes } from './byte-sweep.ts';
 import { sweepCounts } from './count-sweep.ts';
-import { escapeDeadEnd } from './detour.ts';
 import type { Goal } from './goal.ts';
 import type { Layout } from './layout.ts';
 import type { Rules } from './rules.ts';
@@ -18,8 +17,7 @@ const SWEEPS = 4;
 export function evenBytes(layout: Layout, rules: Rules, goal: Goal, floorBytes: number): boolean {
   if (goal.totalMiss() === 0 && layout.copiedBytes === 0) return false;
   const slots = layout.freeSlots(layout.bySize);
-  const probe = new Search(layout, rules, goal, slots);
-  if (!probe.hasStep() && !escapeDeadEnd(probe)) return false;
+  if (!new Search(layout, rules, goal, slots).hasStep()) return false;
 
   const helps = (slot: number, to: number) =>
     goal.gain(layout.broker[slot]!, to, layout.size[slot]!, 1) > 0 && rules.allows(slot, to);
@@ -32,12 +30,8 @@ export function evenBytes(layout: Layout, rules: Rules, goal: Goal, floorBytes: 
   }
 
   const search = new Search(layout, rules, goal, slots);
-  const descend = () => {
-    do search.run();
-    while (escapeDeadEnd(search));
-  };
-  descend();
+  search.run();
   trimCopies(search, slots, floorBytes);
-  descend();
+  search.run();
   return true;
 }

@@ -21,18 +21,16 @@ const REACH = 200;
 const LEAST_GAIN = 1e-5;
 const LEAST_RETURN = 0.01;
 
-export interface Step {
+interface Step {
   moves: [slot: number, to: number][];
   score: number;
 }
 
-export interface Limits {
+interface Limits {
   /** The step must add fewer bytes than this to the plan. */
   bytes: number;
   /** A partition that must stay where it is. */
   partition: number;
-  /** Prices every move at its size, as a second plan would. */
-  afresh?: boolean;
 }
 
 /** A slot that could go to the other broker; unless it `fits`, only in exchange for one of its own topic. */
@@ -167,7 +165,7 @@ export class Search {
         const fits = rules.evenRoom(topic, to) > 0;
         if (fits) fitting++;
         else if (others++ >= most) continue;
-        found.push({ slot, bytes, cost: limits.afresh ? bytes : bytes * layout.copiesAdded(slot, to), topic, fits });
+        found.push({ slot, bytes, cost: bytes * layout.copiesAdded(slot, to), topic, fits });
       }
       return place;
     };

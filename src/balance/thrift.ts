@@ -2,12 +2,13 @@
  * Makes a plan cheaper without making it worse. It calls off one copy, lets the search mend the damage for fewer bytes
  * than that saved, and keeps the result only if it can.
  */
-import { detour } from './detour.ts';
+import { leastBy } from './arithmetic.ts';
 import type { Search } from './search.ts';
 
 /** Nearer the floor than this, the effort is not worth the wait. */
 const GOOD_ENOUGH = 1.005;
 const MOST_STEPS = 4;
+const ROUNDING = 1e-12;
 /** About a third of a second, and more for a cluster that takes longer than that to read. */
 const WORK = 6e6;
 const WORK_PER_SLOT = 8;
@@ -30,11 +31,34 @@ export function trimCopies(search: Search, smallestFirst: Int32Array, floorBytes
 /** Tries the slot on each broker that its partition has left. */
 function callOff(search: Search, slot: number, mostSteps: number): void {
   const { layout, rules } = search;
-  const bytesBefore = layout.copiedBytes;
-  const terms = { mostSteps, leastGain: 0, limits: () => ({ bytes: bytesBefore - layout.copiedBytes }) };
   for (const sibling of layout.slotsOf(layout.partitionOf[slot]!)) {
     const home = layout.origin[sibling]!;
     if (layout.isCopy(slot) && layout.fleet.isOpen[home] && rules.tolerates(slot, home))
-      detour(search, [slot, home], terms);
+      sendHome(search, slot, home, mostSteps);
   }
+}
+
+function sendHome(search: Search, slot: number, home: number, mostSteps: number): void {
+  const { layout, goal, shelves } = search;
+  const gainOf = (moved: number, to: number) => goal.gain(layout.broker[moved]!, to, layout.size[moved]!, 1);
+  if (mostSteps === 0 && gainOf(slot, home) < 0) return;
+
+  const bytesBefore = layout.copiedBytes;
+  const touched = new Set<number>();
+  const undos: (() => void)[] = [];
+  let damage = 0;
+  const move = (moved: number, to: number) => {
+    touched.add(to).add(layout.broker[moved]!);
+    damage -= gainOf(moved, to);
+    undos.push(shelves.move(moved, to));
+  };
+  move(slot, home);
+  for (let steps = 0; damage > ROUNDING && steps < mostSteps; steps++) {
+    const limits = { bytes: bytesBefore - layout.copiedBytes, partition: layout.partitionOf[slot]! };
+    const offers = [...touched].flatMap((broker) => search.bestStep(broker, limits) ?? []);
+    const step = leastBy(offers, ({ score }) => -score);
+    if (!step) break;
+    for (const [moved, to] of step.moves) move(moved, to);
+  }
+  if (damage > ROUNDING) for (const undo of undos.reverse()) undo();
 }
