@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { protocolErrors } from '../../../src/kafka/library.ts';
 import { BROKER_FAULTS } from '../faults/brokers.ts';
 import { type Fault, writesData } from '../faults/fault.ts';
@@ -48,6 +49,8 @@ export async function simulate(seed: number, { only, trace }: RunOptions = {}): 
       violations.push(...(await recoverAndJudge(scene)));
     })
     .catch(crashed);
+  scene.workers.dispose();
+  await setImmediate();
   process.off('unhandledRejection', crashed);
   const abuses = network.abuses.map((detail) => ({ check: 'protocol', detail }));
   violations.push(...scene.workers.violations, ...abuses, ...falseAlarms(scene));

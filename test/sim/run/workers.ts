@@ -21,7 +21,7 @@ export class Workers {
   readonly violations: Violation[] = [];
   readonly #world: World;
   readonly #configFor: () => Config;
-  #started = 0;
+  readonly #started: Worker[] = [];
 
   constructor(world: World, configFor: () => Config) {
     this.#world = world;
@@ -35,11 +35,12 @@ export class Workers {
 
   start(): Worker {
     const { network } = this.#world;
-    const process = this.#world.addProcess(`worker-${++this.#started}`);
+    const process = this.#world.addProcess(`worker-${this.#started.length + 1}`);
     const worker = { process, stopping: new AbortController(), freezes: 0 };
     const runtime = network.runtimeOf(process);
     const log = this.#logOf(process);
     this.alive.add(worker);
+    this.#started.push(worker);
     void runMirror({ config: this.#configFor(), signal: worker.stopping.signal, log, runtimeFor: () => runtime })
       .catch((error: Error) => {
         if (error instanceof KferryError)
@@ -53,6 +54,14 @@ export class Workers {
   kill(worker: Worker): void {
     this.#world.network.kill(worker.process);
     this.alive.delete(worker);
+  }
+
+  /** Node keeps a signal from `AbortSignal.any` alive until it aborts, and with it the whole run. */
+  dispose(): void {
+    for (const worker of this.#started) {
+      this.kill(worker);
+      worker.stopping.abort();
+    }
   }
 
   /** Returns the way to wake it. */
