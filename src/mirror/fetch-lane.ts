@@ -7,7 +7,8 @@ import type { FetchBudget } from './budget.ts';
 import { FetchSession } from './fetch-session.ts';
 import { type Intake, isHindrance } from './intake.ts';
 
-const PARTITION_BYTES = 2 ** 20;
+/** Few partitions may each fill more of a response. */
+const LEAST_PARTITION_BYTES = 2 ** 20;
 const FETCH_TIMEOUT_MS = 30_000;
 /** A waiting fetch cannot be amended, so the wait is short after a change, and grows while nothing comes. */
 const SHORTEST_WAIT_MS = 10;
@@ -107,6 +108,10 @@ export class FetchLane {
   }
 
   #updateSession(): void {
+    const maxBytes = Math.max(
+      LEAST_PARTITION_BYTES,
+      Math.floor(this.#context.maxBytes() / Math.max(1, this.#leaders.size)),
+    );
     for (const intake of this.#touched) {
       const leader = this.#leaders.get(intake);
       const appetite = leader ? intake.appetite : 'none';
@@ -124,7 +129,7 @@ export class FetchLane {
         leaderEpoch,
         offset,
         lastFetchedEpoch,
-        maxBytes: PARTITION_BYTES,
+        maxBytes,
       });
     }
     this.#touched.clear();
