@@ -51,7 +51,7 @@ export function befall(scene: Scene, mishap: string, broker: Broker, durationMs 
 function onAnyBroker(mishap: string): Fault {
   return (scene, struck) => {
     const strike = (broker: Broker, moment = '') => {
-      if (broker.process.state !== 'running') return;
+      if (scene.healed || broker.process.state !== 'running') return;
       struck(`${broker.name} ${moment}`);
       befall(scene, mishap, broker);
     };

@@ -44,6 +44,7 @@ export class Scene {
   readonly beginnings = new Map<string, number>();
   /** A fault that needs its time puts the healing off until then. */
   healAtMs = 0;
+  healed = false;
   readonly #mends = new Set<() => void>();
   readonly #configs = new Map<string, Config>();
   readonly #compress: string;
@@ -113,6 +114,7 @@ export class Scene {
   async heal(): Promise<void> {
     await this.timeline.sleep(Math.max(0, this.healAtMs - this.timeline.nowMs));
     this.timeline.trace?.('*** healing');
+    this.healed = true;
     for (const mend of this.#mends) mend();
   }
 }
