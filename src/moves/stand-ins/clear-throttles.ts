@@ -7,6 +7,7 @@ import { homeOf, readIfAble } from '../home.ts';
 import { savedIn } from '../overlay.ts';
 import { readLogDirs } from '../read-snapshot.ts';
 import { isBroker, writeSettings } from '../settings.ts';
+import { hasCode, memoryStore } from '../store.ts';
 import { DIR_RATE, type Resource, type Wanted } from '../throttles.ts';
 import { topicsOf } from './layout.ts';
 import { cutsTo, merged, setForPlan, throttledAmong, withoutNulls } from './throttle-marks.ts';
@@ -31,7 +32,13 @@ export async function clearThrottles(
   const { entries, unavailable } = await readIfAble(home, signal);
   const recorded = [...savedIn(entries, 'script').keys()];
   // The claim comes first, or a move that another stand-in starts meanwhile would lose its throttle.
-  const store = recorded.length > 0 ? await claimState(cluster, home, recorded, { signal }) : undefined;
+  const claim = () =>
+    claimState(cluster, home, recorded, { signal }).catch((error: unknown) => {
+      if (!hasCode(error, 'STATE_UNAVAILABLE')) throw error;
+      // A record that can be read but not written still tells what to put back.
+      return memoryStore(entries);
+    });
+  const store = recorded.length > 0 ? await claim() : undefined;
   try {
     const record = store && new ThrottleRecord(cluster, store);
     const standing = (await record?.refresh(signal)) ?? new Map();

@@ -107,6 +107,10 @@ export class Shelves {
     }
   }
 
+  isCordoned(broker: number): boolean {
+    return this.dirs.get(broker)?.every(({ cordoned }) => cordoned) ?? false;
+  }
+
   current(replica: Replica): string | undefined {
     return this.#current.get(replicaName(replica));
   }

@@ -13,6 +13,8 @@ import { headingOf } from './submit.ts';
 import { pick, setForPlan } from './throttle-marks.ts';
 import { claimState, readThrottles, ThrottleRecord } from './throttle-record.ts';
 
+const STATE_REPLICAS = 3;
+
 export interface Execution {
   layout: Layout;
   shelves: Shelves;
@@ -80,7 +82,7 @@ export async function underThrottles(
 async function openStore(cluster: Cluster, execution: Execution, wanted: Wanted): Promise<Store> {
   try {
     return await claimState(cluster, homeOf(cluster, {}), wanted.keys(), {
-      replicas: stateReplicas(cluster, execution),
+      replicas: await stateReplicas(cluster, execution),
     });
   } catch (error) {
     if (!hasCode(error, 'STATE_UNAVAILABLE')) throw error;
@@ -101,15 +103,20 @@ async function openStore(cluster: Cluster, execution: Execution, wanted: Wanted)
   }
 }
 
-/** A runbook that empties a broker knows nothing of our topic, so it must not be created there. */
-function stateReplicas(cluster: Cluster, { layout, shelves, targets }: Execution): number[] | undefined {
-  const isCordoned = (id: number) => shelves.dirs.get(id)?.every(({ cordoned }) => cordoned);
-  const brokers = cluster.brokers.filter(({ id }) => !isCordoned(id));
-  return placeStateTopic(
-    {
-      brokers: brokers.map(({ id, rack }) => ({ id, rack, state: 'live' })),
-      partitions: targets.map((target) => ({ ...target, replicas: present(partitionIn(layout, target)).replicas })),
-    },
-    { changes: [...targets], additions: [], elections: [] },
+/**
+ * A runbook that empties a broker, perhaps file by file, knows nothing of our topic, so it keeps off every broker that
+ * the file's partitions leave. If that would cost it replicas, it keeps off only those that end up with nothing.
+ */
+async function stateReplicas(cluster: Cluster, { layout, shelves, targets }: Execution): Promise<number[] | undefined> {
+  const brokers = cluster.brokers
+    .filter(({ id }) => !shelves.isCordoned(id))
+    .map(({ id, rack }) => ({ id, rack, state: 'live' as const }));
+  const placeAmong = (partitions: Assignment[]) =>
+    placeStateTopic({ brokers, partitions }, { changes: [...targets], additions: [], elections: [] });
+  const apart = placeAmong(
+    targets.map((target) => ({ ...target, replicas: present(partitionIn(layout, target)).replicas })),
   );
+  if ((apart?.length ?? 0) >= Math.min(STATE_REPLICAS, brokers.length)) return apart;
+  const topics = [...(await cluster.metadata('all')).topics.values()];
+  return placeAmong(topics.flatMap(({ name, partitions }) => partitions.map((each) => ({ ...each, topic: name }))));
 }

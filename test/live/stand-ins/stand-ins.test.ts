@@ -370,8 +370,9 @@ describe('reassign-partitions', () => {
     const topic = await newTopic([[1]]);
     await reassign.ours(`--execute --throttle 900000000 ${moveFlag(topic, [2])}`);
     await idle();
-    await reassign.ours(`--verify ${moveFlag(topic, [2])}`);
     await judge.alterTopicConfigs('_kferry-moves', { 'max.message.bytes': 10 });
+    expect((await reassign.ours(`--verify ${moveFlag(topic, [2])}`)).code).toBe(0);
+    await expectThrottles(topic, {});
     await judge.alterBrokerConfigs(3, { [LEADER_RATE]: 777 });
     const refused = await reassign.ours(`--execute --throttle 900000000 ${moveFlag(topic, [3])}`);
     expect(refused).toMatchObject({ code: 1, stdout: expect.stringContaining(`overwrite ${LEADER_RATE} of broker 3`) });

@@ -93,10 +93,9 @@ function currentOf({ layout, shelves }: Execution, { topic, partition }: Assignm
 
 /** What the controller would refuse only after taking the other partitions. */
 function foreseenRefusals({ layout, shelves, targets }: Execution, keepCount: boolean): string[] {
-  const isCordoned = (id: number) => shelves.dirs.get(id)?.every(({ cordoned }) => cordoned);
   return targets.flatMap((target) => {
     const [name, before, after] = [partitionName(target), headingOf(layout, target).length, target.replicas.length];
-    const cordoned = target.replicas.find(isCordoned);
+    const cordoned = target.replicas.find((id) => shelves.isCordoned(id));
     if (cordoned !== undefined) {
       return `${name}: The manual partition assignment includes broker ${cordoned}, but all its log directories are cordoned.`;
     }
