@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { build, type Plugin } from 'esbuild';
+import { bundlePage } from '../src/server/page-bundle.ts';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc --noCheck && tsc -p tools/tsconfig.types.json', { stdio: 'inherit' });
@@ -35,3 +36,7 @@ await build({
     js: '// Holds parts of @platformatic/kafka, by Platformatic Inc. and its contributors, under the Apache License 2.0.',
   },
 });
+
+// PAGE
+mkdirSync('dist/server/page', { recursive: true });
+for (const [name, text] of await bundlePage()) writeFileSync(`dist/server/page/${name}`, text);

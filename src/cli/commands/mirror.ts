@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import type { FlowProgress } from '../../mirror/progress.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { flowsFromFlags, regionOption, startOption, withMirrorFlags } from '../mirror-flags.ts';
+import { allowHostOption, listenOption } from '../status/listen-flags.ts';
 
 const MOST_WORKERS = 12;
 
@@ -17,13 +19,15 @@ const mirror: CommandDefinition = (command, cli) =>
     .addOption(
       new Option('--workers <count>', 'how many cores to use').argParser(parseWorkers).default(1).env('KFERRY_WORKERS'),
     )
+    .addOption(listenOption('serve /metrics, /healthz and the dashboard there'))
+    .addOption(allowHostOption())
     .addOption(outputOption())
     .addHelpText(
       'after',
       examples(
         "kferry mirror --from kafka-a:9092 --to kafka-b:9092 --topics 'orders.*'",
         'kferry mirror --from kafka-a:9092 --to kafka-b:9092 --topics payments --groups billing --until-caught-up',
-        'kferry mirror --config kferry.yaml --region eu --workers 4',
+        'kferry mirror --config kferry.yaml --region eu --workers 4 --listen 127.0.0.1:9464',
       ),
     )
     .action(async (flags) => {
@@ -33,10 +37,15 @@ const mirror: CommandDefinition = (command, cli) =>
         import('../mirror/view.ts'),
         cli.log(),
       ]);
+      const serving = { ...chosen, ...flags.listen, allowHosts: flags.allowHost, log };
+      await using served = flags.listen && (await (await import('../../server/serve.ts')).serveWorker(serving));
+      if (served) log.info(`Serving the dashboard, /metrics and /healthz at ${served.url}`);
       const view = await progressView(cli.terminal, log);
-      const result = await runWorkers(flags, { ...chosen, log, signal: cli.signal, onProgress: view.show }).finally(
-        view.clear,
-      );
+      const onProgress = (flows: FlowProgress[]) => {
+        view.show(flows);
+        served?.observe(flows);
+      };
+      const result = await runWorkers(flags, { ...chosen, log, signal: cli.signal, onProgress }).finally(view.clear);
       if (!flags.untilCaughtUp) return;
       if (!result.finished) cli.signal.throwIfAborted();
       showResult(cli.terminal, result, flags.output);
