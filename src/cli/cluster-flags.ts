@@ -6,12 +6,18 @@ import { clusterAt } from '../config/from-flags.ts';
 import { DEFAULT_CONFIG_FILE, loadConfig } from '../config/load.ts';
 import { named } from '../config/names.ts';
 import { usageError } from '../model/errors.ts';
+import type { Cli } from './command.ts';
 
 export interface ClusterFlags {
   bootstrapServer?: string;
   commandConfig?: string;
   cluster?: string;
   config?: string;
+}
+
+/** What a command passes to `connect`, so that unused client properties are reported. */
+export function connectOptions({ signal, terminal }: Cli) {
+  return { signal, log: { warn: (message: string) => terminal.note(message, 'yellow') } };
 }
 
 export function configOption() {

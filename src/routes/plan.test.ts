@@ -353,7 +353,10 @@ test('an origin that no registry lists stops the copy until it is adopted', () =
 
 test('a compacted topic is kept from several writing sites, and from a target with keys of its own', () => {
   const world = new World();
-  for (const name of ['a', 'b']) world.create(name, 't', true), world.write(name, 't', name);
+  for (const name of ['a', 'b']) {
+    world.create(name, 't', true);
+    world.write(name, 't', name);
+  }
   expect(world.run({ m: oneWay('a', 'b') }).codes()).toEqual(['TARGET_HOLDS_KEYS']);
   const pair = { between: ['a', 'b'], topics: ['t'] };
   expect(world.run({ m: pair }).values('b', 't')).toEqual(['b']);

@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.ts';
 import { type Flow, targetTopicName } from '../config/flows.ts';
-import { BrokerError } from '../kafka/errors.ts';
+import { BrokerError, NetworkError } from '../kafka/errors.ts';
 import type { TopicOutline, TopicSettings } from '../kafka/topic-watch.ts';
 import { KferryError, refusal } from '../model/errors.ts';
 import type { Described, FlowView } from './flow-view.ts';
@@ -65,7 +65,7 @@ export class Router {
         const atStart = new Set(draft.topicsAtStart(this.#options.journal, startName(this.#options.flow.mirror.start)));
         const ask = async ([name, question]: [string, Verdict]) => {
           const answer = await this.#answer(name, question, { atStart, draft, sampleOnce }, signal).catch(
-            keepKferryError,
+            keepTopicError,
           );
           answers.set(name, { ...answers.get(name), ...answer });
         };
@@ -187,7 +187,13 @@ export class Router {
   }
 }
 
-/** One topic's trouble must not stop the others. */
+/** One topic's trouble must not stop the others. A cluster that does not answer is no fault of the topic's. */
+export function keepTopicError(error: unknown): { error: KferryError } {
+  if (error instanceof NetworkError) throw error;
+  return keepKferryError(error);
+}
+
+/** For work on several things, each of which reports its own failure. */
 export function keepKferryError(error: unknown): { error: KferryError } {
   if (error instanceof KferryError) return { error };
   throw error;

@@ -7,7 +7,7 @@ import type { Log } from '../model/log.ts';
 import { plural } from '../model/units.ts';
 import type { Described, FlowView } from './flow-view.ts';
 import type { Route, TopicEntry } from './route.ts';
-import { keepKferryError } from './router.ts';
+import { keepTopicError } from './router.ts';
 import { settingsForTimestamps } from './settings.ts';
 
 /** A source topic whose route is stored. */
@@ -22,8 +22,8 @@ export interface Routed {
 
 export type Linked = Routed & { target: Described };
 
-/** Another worker got there first. */
-const ALREADY_DONE = ['TOPIC_ALREADY_EXISTS', 'INVALID_PARTITIONS'];
+/** Another worker got there first, or the controller is still at it. */
+const MAYBE_DONE = ['TOPIC_ALREADY_EXISTS', 'INVALID_PARTITIONS', 'REQUEST_TIMED_OUT'];
 
 const WAIT_PER_PARTITION_MS = 30;
 
@@ -50,7 +50,7 @@ export async function prepareTargets(
 
   if (missing.length > 0) {
     const [sample, { brokers }] = await Promise.all([
-      view.targetSample(signal).catch(keepKferryError),
+      view.targetSample(signal).catch(keepTopicError),
       cluster.metadata([], signal),
     ]);
     if ('error' in sample)
@@ -73,7 +73,7 @@ export async function prepareTargets(
   report(missing, 'Created');
   report(narrow, 'Added partitions to');
   for (const [name, error] of refusals)
-    if (error instanceof BrokerError && ALREADY_DONE.includes(error.code)) refusals.delete(name);
+    if (error instanceof BrokerError && MAYBE_DONE.includes(error.code)) refusals.delete(name);
   await awaitAll(
     cluster,
     [...widest.values()].map(wanted).filter(({ name }) => !refusals.has(name)),

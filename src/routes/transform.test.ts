@@ -19,7 +19,7 @@ const record = ({ key = null, value = null, headers = [] }) => ({
   headers: headers.map(([name, text]) => ({ key: bytes(name), value: bytes(text) })),
 });
 
-test.for([
+test.for<[string, object, boolean]>([
   ["keep: { key: 'eu-.*' }", { key: 'eu-1' }, true],
   ["keep: { key: 'eu-.*' }", { key: 'x-eu-1' }, false],
   ["keep: { key: '.*' }", { key: null }, false],

@@ -1,5 +1,6 @@
 import type { Explanation } from '../../routes/explain.ts';
 import { showPath } from '../../routes/route.ts';
+import { connectOptions } from '../cluster-flags.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { configFromFlags, withMirrorFlags } from '../mirror-flags.ts';
 import type { Terminal } from '../terminal.ts';
@@ -48,7 +49,7 @@ const explain: CommandDefinition = (command, cli) =>
     )
     .action(async (topic, flags) => {
       const [config, library] = await Promise.all([configFromFlags(flags), import('../../routes/explain.ts')]);
-      const explanation = await library.explain(config, topic, { offline: flags.offline, signal: cli.signal });
+      const explanation = await library.explain(config, topic, { offline: flags.offline, ...connectOptions(cli) });
       if (flags.output === 'json') cli.terminal.json(explanation);
       else await show(cli.terminal, explanation);
       if (explanation.unreachable.length > 0) cli.endAs('failed');

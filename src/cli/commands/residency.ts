@@ -4,7 +4,13 @@ import { loadConfig } from '../../config/load.ts';
 import { usageError } from '../../model/errors.ts';
 import type { Visited } from '../../routes/fleet.ts';
 import * as residency from '../../routes/stored-residency.ts';
-import { type ClusterFlags, clusterFromFlags, namedCluster, withClusterFlags } from '../cluster-flags.ts';
+import {
+  type ClusterFlags,
+  clusterFromFlags,
+  connectOptions,
+  namedCluster,
+  withClusterFlags,
+} from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
 import { requireConsent } from '../consent.ts';
 
@@ -121,7 +127,7 @@ const command: CommandDefinition = (base, cli) =>
         });
       }
       const config = await clustersFromFlags(flags);
-      const options = { signal: cli.signal };
+      const options = connectOptions(cli);
       let listing = await (action === 'store' && !flags.dryRun ? residency.storeResidency : residency.listResidency)(
         config,
         options,

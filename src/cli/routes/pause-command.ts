@@ -2,6 +2,7 @@ import { parsePatternList } from '../../config/from-flags.ts';
 import { refusal } from '../../model/errors.ts';
 import { plural } from '../../model/units.ts';
 import type { PauseOutcome } from '../../mirror/pause.ts';
+import { connectOptions } from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
 import { flowsFromFlags, isFromAddresses, withMirrorFlags } from '../mirror-flags.ts';
 
@@ -41,7 +42,7 @@ export function pauseCommand(verb: 'pause' | 'unpause'): CommandDefinition {
           topics,
           exclude: parsePatternList(flags.exclude),
           anyMirror,
-          signal: cli.signal,
+          ...connectOptions(cli),
         });
         const hasRun = all.filter(({ error }) => error?.code !== 'MIRROR_UNKNOWN');
         const outcomes = hasRun.filter((outcome) => outcome.error ?? (!topics || outcome.topics.length > 0));
