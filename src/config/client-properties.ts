@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { Properties, type PropertyNode } from 'properties-file/parser';
 import type { Security } from '../kafka/security/settings.ts';
 import { usageError } from '../model/errors.ts';
-import { readUserText } from '../model/files.ts';
+import { positionIn, readUserText } from '../model/files.ts';
 import { securityFrom } from './client-security.ts';
 
 const LARGEST_FILE_BYTES = 2 ** 20;
@@ -19,7 +19,12 @@ export interface ClientProperties {
 }
 
 /** The entries of a `.properties` file by key; the last of a key wins. */
-export function parseProperties(text: string): Map<string, PropertyNode> {
+export function parseProperties(text: string, path: string): Map<string, PropertyNode> {
+  const broken = /^(?![ \t]*[#!])(?:[^\\\r\n]|\\[^u\r\n]|\\u[\da-fA-F]{4})*(?=\\u(?![\da-fA-F]{4}))/m.exec(text);
+  if (broken) {
+    const message = `${positionIn(path, text, broken.index + broken[0].length)}: "\\u" is not followed by four hex digits.`;
+    throw usageError({ code: 'BAD_FILE', message, remedy: 'Write each backslash twice, or use / in a path.' });
+  }
   // Spaces after a line's closing "\" cannot be seen, and would cut the value short.
   const tidy = text.replace(/(?<!\\)((?:\\\\)*\\)[ \t]+$/gm, '$1');
   return new Map(new Properties(tidy).getProperties().map((node) => [node.key, node]));
@@ -27,7 +32,7 @@ export function parseProperties(text: string): Map<string, PropertyNode> {
 
 /** Reads a Java client's properties file as it is now, with whatever its config providers refer to. */
 export async function readClientProperties(path: string): Promise<ClientProperties> {
-  const nodes = parseProperties(await textOf(path));
+  const nodes = parseProperties(await textOf(path), path);
   const where = (key: string) => {
     const node = nodes.get(key);
     return node ? `${path}:${node.startingLineNumber}:${node.leadingWhitespace.length + 1}` : path;
@@ -75,7 +80,7 @@ async function provided(
     }
     const read = (file: string) => readUserText(locate(file), 'the file of secrets', LARGEST_FILE_BYTES);
     let text = process.env[key];
-    if (kind === 'File') text = parseProperties(await read(path)).get(key)?.value;
+    if (kind === 'File') text = parseProperties(await read(path), path).get(key)?.value;
     if (kind === 'Directory') text = await read(join(path, key));
     if (text === undefined) throw problem(`${reference} is not set`, 'Set it, or mend the reference.');
     found.set(reference, text);

@@ -81,7 +81,7 @@ export interface MirrorConfig {
   /** The source topics whose keys, and whose values, may have their schema ids rewritten. */
   rewriteSchemaIds: { keys: readonly Pattern[]; values: readonly Pattern[] };
   /** Goes on from where a stopped MirrorMaker 2 was, which knew the source by this alias. */
-  takeover?: { mm2SourceAlias: string };
+  takeover?: { mm2SourceAlias?: string };
   /**
    * Set by failback, and by no file: the mirror takes exactly these source topics back to these target topics, with
    * only the records that were born in its source.

@@ -72,8 +72,8 @@ const mirror = z.strictObject({
     'The topics whose keys, and whose values, may have their schema ids rewritten.',
   ),
   takeover: option(
-    z.strictObject({ mm2_source_alias: text.describe("The source cluster's alias in MirrorMaker 2's config.") }),
-    'Go on from where a stopped MirrorMaker 2 was.',
+    z.strictObject({ mm2_source_alias: option(text, "The source cluster's alias in MirrorMaker 2's config.") }),
+    'Go on from where another, stopped mirror was.',
   ),
 });
 

@@ -7,6 +7,7 @@ import { sleep } from '../model/clock.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
 import type { Link } from '../routes/link.ts';
+import { Takeover } from '../routes/takeover.ts';
 import { TopicSync } from '../routes/topic-sync.ts';
 import { FetchBudget } from './budget.ts';
 import { goalsOf, reachGoals } from './catch-up.ts';
@@ -72,7 +73,9 @@ export class FlowRunner {
     const others = new FlowState(target);
     const ownerLives = (theirs: string, topicId: string, until?: AbortSignal) =>
       others.isServed(theirs, topicId, until);
-    const topics = new TopicSync({ flow, config, source, target, journal, region, log, ownerLives });
+    const takeover = flow.mirror.takeover && new Takeover(source, target, flow.mirror.takeover);
+    const takeOver = takeover?.begin.bind(takeover);
+    const topics = new TopicSync({ flow, config, source, target, journal, region, log, ownerLives, takeOver });
     // A call that comes while a refresh is under way gets the next one.
     const refreshLinks = coalesce<void, void>(async (calls) => {
       this.#apply(await topics.refresh(signal));
