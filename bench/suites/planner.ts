@@ -50,7 +50,8 @@ async function run({ shape, mostSeconds, drained, byCount }: Row, options: Bench
     figure('seconds', 'file to file, s', 'lower', { atMost: mostSeconds }),
     figure('megabytes', 'peak memory, MB', 'lower', { atMost: 2000 }),
     ...(drained ? [] : [figure('overFloor', 'copied / floor', 'lower', { atMost: byCount ? 1 : 1.03 })]),
-    figure('percentOff', 'furthest from an even share, %', 'lower', { atMost: 5 }),
+    // A drain only adds to the other brokers, so one that was over its share stays over.
+    figure('percentOff', 'furthest from an even share, %', 'lower', drained ? undefined : { atMost: 5 }),
     figure('leaderSpan', 'most leaders less fewest', 'lower', { atMost: 1 }),
   ];
 }
