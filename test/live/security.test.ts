@@ -35,10 +35,10 @@ async function securedSuite() {
     '--command-config',
     pki.properties(keys),
   ];
-  const pair = (listener: string, source: string, target: string) => [
-    ...['--from', a.bootstrapOf(listener), '--from-config', source],
-    ...['--to', b.bootstrapOf(listener), '--to-config', target],
-  ];
+  const pair = (listener: string, source: string, target: string) => {
+    const from = ['--from', a.bootstrapOf(listener), '--from-config', source];
+    return [...from, '--to', b.bootstrapOf(listener), '--to-config', target];
+  };
   const addUser = async (cluster: TestCluster, user: string, password = passwordOf(user)) => {
     for (const mechanism of ['SCRAM-SHA-256', 'SCRAM-SHA-512'])
       await cluster.judge.setScramUser(user, password, mechanism);

@@ -10,7 +10,8 @@ const BUFFER_KEYS = { source: 'socket.send.buffer.bytes', target: 'socket.receiv
 export const BROKER_KEYS = [...EXPIRY_KEYS, ...Object.values(BUFFER_KEYS)];
 
 const LONGEST_EXPIRY_MS = 2 ** 31 - 1;
-const SLOW_LINK_MS = 10;
+/** Above what a busy broker nearby takes to answer. */
+const SLOW_LINK_MS = 20;
 const ENOUGH_BYTES_PER_SECOND = 50 * 2 ** 20;
 
 export interface BrokerFacts {

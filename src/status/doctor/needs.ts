@@ -46,6 +46,7 @@ export function sourceNeeds({ flow, topics, groups }: Scope): Need[] {
 export function targetNeeds(scope: Scope, partitionsOf: (topic: string) => number | undefined): Need[] {
   const { flow, journal, topics, groups } = scope;
   const ours = [REGISTRY_TOPIC, OFFSETS_TOPIC, journal, ...(flow.mirror.groups.length > 0 ? [GROUPS_TOPIC] : [])];
+  const alias = flow.mirror.takeover?.mm2SourceAlias;
   const copies = topics.flatMap((source) => {
     const name = targetTopicName(flow, source.name);
     const partitions = partitionsOf(name);
@@ -62,6 +63,7 @@ export function targetNeeds(scope: Scope, partitionsOf: (topic: string) => numbe
     ...stateNeeds(ours, partitionsOf),
     ...needs('topic', [REGISTRY_TOPIC], ['DescribeConfigs']),
     ...needs('group', [journal, ...groups], ['Read']),
+    ...needs('topic', alias ? [`mm2-offsets.${alias}.internal`] : [], ['Read'], 'when a topic is taken over'),
     ...needs('cluster', flow.mirror.acls ? [''] : [], ['Alter']),
   ];
 }
