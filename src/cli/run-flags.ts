@@ -26,7 +26,7 @@ export function withRunFlags<A extends unknown[], O extends OptionValues, G exte
   command: Command<A, O, G>,
 ) {
   const throttle = `what each broker may send and receive for moves, or "off" (default: ${formatRate(DEFAULT_THROTTLE)})`;
-  const maxMoves = 'the most moves at a time to or from one broker (default: 5, or 200 small ones)';
+  const maxMoves = 'the most moves at a time to or from one broker (default: 5, or 500 small ones)';
   const patience = 'how long a move waits for a broker that is down (default: 1m)';
   return command
     .addOption(new Option('--throttle <rate>', throttle).argParser(parseThrottle).env('KFERRY_THROTTLE'))

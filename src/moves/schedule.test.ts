@@ -42,7 +42,7 @@ test('every move runs once, no broker passes its limit, and no move waits while 
 });
 
 test('small moves share a slot, and a move of unknown size does not', () => {
-  expect(take(Array.from({ length: 500 }, () => move(1, 2, 100)))).toHaveLength(200);
+  expect(take(Array.from({ length: 600 }, () => move(1, 2, 100)))).toHaveLength(500);
   expect(take(Array.from({ length: 500 }, () => ({ ...move(1, 2), bytes: undefined })))).toHaveLength(5);
 });
 

@@ -7,7 +7,7 @@ import type { Rate } from './rate.ts';
 const MIB = 2 ** 20;
 const SLOTS = 5;
 /** Starting a move costs about a second whatever its size, so small ones share a slot. */
-const SMALL_MOVES_PER_SLOT = 40;
+const SMALL_MOVES_PER_SLOT = 100;
 const SMALL_BYTES = 16 * MIB;
 /** Bounds each request, and the controller's work, for moves that copy nothing. */
 const MOST_AT_ONCE = 4000;
@@ -46,7 +46,7 @@ class Tally extends Map<string, number> {
   }
 }
 
-/** What the moves in flight take up, in fortieths of a slot. */
+/** What the moves in flight take up, in hundredths of a slot. */
 class Load {
   readonly #ends = new Tally();
   readonly #topics = new Tally();

@@ -43,7 +43,7 @@ function verdictOn({ id, replicasLeft, running, controller }: EmptiedBroker): Li
       ? `Broker ${id} is empty and safe to stop. New topics can land on it until you do.`
       : `Broker ${id} is empty.`,
     controller && 'It is also a controller, so the quorum must keep a majority without it.',
-    `To remove it for good, ${running ? 'then ' : ''}run "kafka-cluster.sh unregister --id ${id}".`,
+    `To remove it for good, ${running ? 'stop it and ' : ''}run "kafka-cluster.sh unregister --id ${id}".`,
   ];
   return [parts.filter(Boolean).join(' '), 'green'];
 }
