@@ -6,9 +6,10 @@ import { partitionName, type TopicPartition } from '../../model/topics.ts';
 import { homeOf } from '../home.ts';
 import { placeStateTopic } from '../place-state.ts';
 import { resourceName } from '../settings.ts';
+import { MOVES_TOPIC } from '../state-topic.ts';
 import { hasCode, memoryStore, type Store } from '../store.ts';
 import { type Rates, type ThrottledMove, throttlesFor, type Wanted } from '../throttles.ts';
-import { dirTargetsOf, type Layout, partitionIn, type Shelves } from './layout.ts';
+import { dirTargetsOf, type Layout, partitionIn, Shelves } from './layout.ts';
 import { headingOf } from './submit.ts';
 import { pick, setForPlan } from './throttle-marks.ts';
 import { claimState, readThrottles, ThrottleRecord } from './throttle-record.ts';
@@ -107,7 +108,11 @@ async function openStore(cluster: Cluster, execution: Execution, wanted: Wanted)
  * A runbook that empties a broker, perhaps file by file, knows nothing of our topic, so it keeps off every broker that
  * the file's partitions leave. If that would cost it replicas, it keeps off only those that end up with nothing.
  */
-async function stateReplicas(cluster: Cluster, { layout, shelves, targets }: Execution): Promise<number[] | undefined> {
+async function stateReplicas(cluster: Cluster, { layout, targets }: Execution): Promise<number[] | undefined> {
+  if ((await cluster.metadata([MOVES_TOPIC])).topics.has(MOVES_TOPIC)) return undefined;
+  // A cordoned broker would refuse the topic, whether or not the file names it.
+  const onEach = cluster.brokers.map(({ id }) => ({ ...present(targets[0]), broker: id }));
+  const shelves = await Shelves.read(cluster, onEach);
   const brokers = cluster.brokers
     .filter(({ id }) => !shelves.isCordoned(id))
     .map(({ id, rack }) => ({ id, rack, state: 'live' as const }));

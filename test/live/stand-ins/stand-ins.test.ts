@@ -321,12 +321,13 @@ describe('reassign-partitions', () => {
     const topic = await newTopic([[1], [2]]);
     const withSecond = (second: object) =>
       planFlag({ topic, partition: 0, replicas: [3] }, { topic, partition: 1, ...second });
+    const resident = await newTopic([[4]]);
     await judge.alterBrokerConfigs(4, { 'cordoned.log.dirs': '*' });
     const cordoned = `--execute ${planFlag({ topic, partition: 1, replicas: [2, 4] })}`;
     await eventually(async () =>
-      (await reassign.kafkas(`--execute ${planFlag({ topic: 'zeta', partition: 0, replicas: [4] })}`)).stdout.includes(
-        'cordoned',
-      ),
+      (
+        await reassign.kafkas(`--execute ${planFlag({ topic: resident, partition: 0, replicas: [4] })}`)
+      ).stdout.includes('cordoned'),
     );
     await reassign.both(cordoned);
     const plans = [withSecond({ replicas: [4] }), withSecond({ replicas: [2], log_dirs: ['/nowhere'] })];
