@@ -8,6 +8,7 @@ import { planElect } from './intents/elect.ts';
 import { planPartitions } from './intents/partitions.ts';
 import { planReplicas } from './intents/replicas.ts';
 import { planSpread } from './intents/spread.ts';
+import { sheddingStateReplicas } from './intents/state-replicas.ts';
 import { stoppedBrokerNotes, uncheckedDiskNotes } from './notes.ts';
 import type { Plan } from './plan.ts';
 import { type Snapshot, withAllBrokers, withRacks } from './snapshot.ts';
@@ -34,7 +35,7 @@ function draft(snapshot: Snapshot, intent: Intent): Draft {
     case 'balance':
       return planBalance(snapshot, intent);
     case 'drain':
-      return planDrain(snapshot, intent);
+      return sheddingStateReplicas(snapshot, intent.brokers, (trimmed) => planDrain(trimmed, intent));
     case 'replace':
       return planReplace(snapshot, intent);
     case 'replicas':
