@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import { MOVES_TOPIC } from '../../../src/moves/state-topic.ts';
 import { cancelRun, currentRun } from '../../../src/moves/steer.ts';
-import { type Cases, CRAWL, HELD_KB, planFile, type Stage, tempPath } from './stage.ts';
+import { type Cases, HELD_KB, planFile, type Stage, tempPath } from './stage.ts';
 
 async function deny({ judge }: Stage, name: string, operation: string) {
   const on = { principal: 'User:ANONYMOUS', resource: 'TOPIC', name } as const;
@@ -11,7 +11,7 @@ async function deny({ judge }: Stage, name: string, operation: string) {
     { ...on, operation, deny: true },
   ];
   await judge.createAcls(acls);
-  return { [Symbol.asyncDispose]: async () => void (await judge.deleteAcls(acls)) };
+  return { [Symbol.asyncDispose]: () => judge.deleteAcls(acls).then(() => {}) };
 }
 
 export const rightsCases: Cases = {
@@ -27,11 +27,7 @@ export const rightsCases: Cases = {
 
   async 'where the state can only be read, throttle still works and a state file takes the run over'(stage) {
     const topic = await stage.topic([[1]], { kb: HELD_KB });
-    const pause = new AbortController();
-    const paused = stage.apply({ [topic]: [[2]] }, { throttle: CRAWL, signal: pause.signal });
-    await stage.moving(`${topic}-0`);
-    pause.abort();
-    await paused.catch(() => {});
+    await stage.pausedMove(topic, [2]);
 
     await using _denied = await deny(stage, MOVES_TOPIC, 'WRITE');
     expect(await stage.run('resume', '--yes')).toMatchObject({

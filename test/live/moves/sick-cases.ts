@@ -80,11 +80,7 @@ export const sickCases: Cases = {
   async 'status, throttle and cancel work without the state topic, and a run goes on from a file'(stage) {
     await keepStateOn(stage, [5]);
     const topic = await stage.topic([[1]], { kb: HELD_KB });
-    const pause = new AbortController();
-    const paused = stage.apply({ [topic]: [[2]] }, { throttle: CRAWL, signal: pause.signal });
-    await stage.moving(`${topic}-0`);
-    pause.abort();
-    await paused.catch(() => {});
+    await stage.pausedMove(topic, [2]);
     await stage.stop(5);
 
     expect(await clusterStatus(stage.cluster)).toMatchObject({

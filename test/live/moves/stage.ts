@@ -63,8 +63,16 @@ export async function stageOn(kafka: TestCluster) {
   };
   const topics: string[] = [];
 
+  /** Waits until the controller lists exactly these moves. */
+  const moving = (...names: string[]) =>
+    eventually(async () => {
+      const listed = (await judge.reassignments()).map(({ topic, partition }) => `${topic}-${partition}`);
+      expect(listed.sort()).toEqual(names.sort());
+    });
+
   return {
     kafka,
+    moving,
     judge,
     cluster,
     progress,
@@ -84,12 +92,14 @@ export async function stageOn(kafka: TestCluster) {
       return name;
     },
 
-    /** Waits until the controller lists exactly these moves. */
-    moving: (...names: string[]) =>
-      eventually(async () => {
-        const listed = (await judge.reassignments()).map(({ topic, partition }) => `${topic}-${partition}`);
-        expect(listed.sort()).toEqual(names.sort());
-      }),
+    /** Leaves a paused run, with the topic's first partition crawling towards `replicas`. */
+    async pausedMove(topic: string, replicas: number[]) {
+      const pause = new AbortController();
+      const paused = start(planOf({ [topic]: [replicas] }), { throttle: CRAWL, signal: pause.signal });
+      await moving(`${topic}-0`);
+      pause.abort();
+      await paused.catch(() => {});
+    },
 
     /** Waits until Kafka's client sees these replicas, led by the first unless `leaders` says otherwise. */
     shows: (topic: string, replicas: number[][], leaders = replicas.map(([first]) => first)) =>
