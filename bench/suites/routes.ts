@@ -71,7 +71,7 @@ const activeActive: Benchmark = {
       return { fetched, copied: isPair ? fetched / 2 : fetched };
     });
     return [
-      figure('fetched', 'fetched records per CPU-second', 'higher', { ratio: 1 / 1.3 }),
+      figure('fetched', 'fetched records per CPU-second', 'higher', { ratio: 0.77 }),
       figure('copied', 'copied records per CPU-second', 'higher'),
     ];
   },
