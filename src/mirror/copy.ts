@@ -67,7 +67,7 @@ export class PartitionCopy implements Passenger {
     this.#keeper = keeper;
     ({ link: this.link, partition: this.partition, cursor: this.cursor } = start);
     this.#tally = flow.tallyOf(this.link.source.name);
-    this.intake = new Intake(this, flow.budget, start.completeAtMs);
+    this.intake = new Intake(this, flow, start.completeAtMs);
     this.#quietAtMs = this.cursor.pending.length > 0 ? keeper.claim.settledAtMs : 0;
     this.#resync();
   }

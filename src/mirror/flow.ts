@@ -9,6 +9,8 @@ import type { Log } from '../model/log.ts';
 import type { Link } from '../routes/link.ts';
 import { Takeover } from '../routes/takeover.ts';
 import { TopicSync } from '../routes/topic-sync.ts';
+import { openSchemaSync } from '../schemas/open.ts';
+import type { SchemaSync } from '../schemas/sync.ts';
 import { FetchBudget } from './budget.ts';
 import { goalsOf, reachGoals } from './catch-up.ts';
 import type { Chore, ChoreMaker } from './chore.ts';
@@ -52,8 +54,12 @@ export class FlowRunner {
 
   /** Throws when the flow cannot start. */
   static async start(open: OpenFlow, options: FlowOptions, signal: AbortSignal): Promise<FlowRunner> {
-    const [lanes, recentMs] = await Promise.all([lanesFor(open.source, signal), recentMsFor(open.target, signal)]);
-    const runner = new FlowRunner(open, options, { lanes, recentMs }, signal);
+    const [lanes, recentMs, schemas] = await Promise.all([
+      lanesFor(open.source, signal),
+      recentMsFor(open.target, signal),
+      openSchemaSync({ config: options.config, flow: options.flow, source: open.source, signal }),
+    ]);
+    const runner = new FlowRunner(open, options, { lanes, recentMs, schemas }, signal);
     await runner.#context.refreshLinks();
     runner.#selection.throwIfAllRefused();
     await runner.#crew.ensureJournal(signal);
@@ -63,7 +69,7 @@ export class FlowRunner {
   private constructor(
     open: OpenFlow,
     options: FlowOptions,
-    tuning: { lanes: number; recentMs: number },
+    found: { lanes: number; recentMs: number; schemas: SchemaSync | undefined },
     signal: AbortSignal,
   ) {
     const { source, target, journal } = open;
@@ -75,7 +81,8 @@ export class FlowRunner {
       others.isServed(theirs, topicId, until);
     const takeover = flow.mirror.takeover && new Takeover(source, target, flow.mirror.takeover);
     const takeOver = takeover?.begin.bind(takeover);
-    const topics = new TopicSync({ flow, config, source, target, journal, region, log, ownerLives, takeOver });
+    const review = found.schemas?.review.bind(found.schemas);
+    const topics = new TopicSync({ flow, config, source, target, journal, region, log, ownerLives, takeOver, review });
     // A call that comes while a refresh is under way gets the next one.
     const refreshLinks = coalesce<void, void>(async (calls) => {
       this.#apply(await topics.refresh(signal));
@@ -92,9 +99,9 @@ export class FlowRunner {
       faults,
       refreshLinks,
       budget,
-      fetcher: new Fetcher(source, budget, tuning.lanes, faults, signal),
+      fetcher: new Fetcher(source, budget, found.lanes, faults, signal),
       sender: new Sender(target),
-      recentMs: tuning.recentMs,
+      recentMs: found.recentMs,
       selector: selectorOf(flow),
       tallyOf: (topic) => this.#tallyOf(topic),
     };

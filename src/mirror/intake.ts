@@ -9,10 +9,12 @@ import { type SourceOffset, sourceOffset } from '../model/offsets.ts';
 import type { Link } from '../routes/link.ts';
 import type { FetchBudget, Load } from './budget.ts';
 import { type Cursor, firstUnconfirmed, promise } from './cursor.ts';
+import type { Faults } from './faults.ts';
 import { Lag } from './lag.ts';
 import type { Outbox } from './outbox.ts';
 import { pack } from './pack.ts';
 import type { Parcel } from './parcel.ts';
+import { SchemaGate } from './schema-gate.ts';
 import type { Stop } from './stop.ts';
 
 /** Enough for the next train to be ready when this one arrives. */
@@ -40,6 +42,7 @@ interface Owner {
   readonly outbox: Outbox;
   /** The cursor has moved, or there is a hindrance. */
   packed(droppedBytes: number): void;
+  advance(): void;
 }
 
 /** The source's half of one partition's copy: turns what is fetched into promises and parcels. */
@@ -50,10 +53,12 @@ export class Intake {
   hindrance: Hindrance | undefined;
   readonly #owner: Owner;
   readonly #budget: FetchBudget;
+  readonly #gate: SchemaGate;
   #open = false;
   #rest: Rest | undefined;
 
-  constructor(owner: Owner, budget: FetchBudget, completeAtMs: number) {
+  constructor(owner: Owner, { budget, faults }: { budget: FetchBudget; faults: Faults }, completeAtMs: number) {
+    this.#gate = new SchemaGate(faults);
     this.#budget = budget;
     this.#owner = owner;
     this.lag = new Lag(completeAtMs);
@@ -85,6 +90,7 @@ export class Intake {
 
   shut(): void {
     this.#open = false;
+    this.#gate.reset();
     this.#dropRest();
   }
 
@@ -106,6 +112,7 @@ export class Intake {
     const { cursor, outbox, link } = this.#owner;
     if (!this.#rest || !this.#hasRoom()) return;
     const { fetched } = this.#rest;
+    if (!this.#gate.lets(link, fetched, () => this.#owner.advance())) return;
     const from = this.fetchAt;
     const promised =
       from < cursor.next ? { spans: cursor.pending, end: cursor.next, leaderEpoch: cursor.sourceEpoch } : undefined;

@@ -33,6 +33,8 @@ export interface Link {
   compress?: Codec;
   /** Opens every batch of the topic. */
   transform?: Transform;
+  /** Resolves once the target has every schema that the source had at the call. `framed`: the values carry schema ids. */
+  awaitSchemas?: (framed: boolean) => Promise<void>;
   /** A held link settles what is in flight and copies nothing more. */
   held?: 'paused' | 'failed-over';
 }
