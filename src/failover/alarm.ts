@@ -3,9 +3,11 @@ import type { ChoreContext } from '../mirror/chore.ts';
 import { selectorOf } from '../mirror/open-flow.ts';
 import type { Link } from '../routes/link.ts';
 import { Store, VERSION } from './groups/store.ts';
-import { ALARM_KEY, type Alarm, type AlarmNote } from './groups/sync-state.ts';
+import { ALARM_KEY, type AlarmNote } from './groups/sync-state.ts';
 import { firstLocalRecord, type Log } from './log-scan.ts';
 import { type FailoverRecord, recordKey, recordOf } from './move/record.ts';
+
+type Alarm = AlarmNote['alarms'][number];
 
 /** Watches the source's failed-over topics. What a producer writes there reaches no consumer until a failback. */
 export class ReturnWatch {
@@ -61,11 +63,10 @@ export class ReturnWatch {
       const end = await findOffset(log.cluster, log, 'committed-end', signal);
       const before = this.#seen.get(key) ?? (await suspectFrom(log, record, end, signal));
       const offset = typeof before === 'number' ? await firstLocalRecord(log, before, end, signal) : undefined;
-      const alarm =
-        offset === undefined
-          ? undefined
-          : { topic: link.source.name, partition, offset, noticedAtMs: log.cluster.runtime.clock.wallMs() };
-      out.seen.set(key, alarm ?? (typeof before === 'number' ? end : before));
+      const failover: Alarm['failover'] = [recordKey(link), record.atMs];
+      const noticedAtMs = log.cluster.runtime.clock.wallMs();
+      if (offset === undefined) out.seen.set(key, typeof before === 'number' ? end : before);
+      else out.seen.set(key, { topic: link.source.name, partition, offset, noticedAtMs, failover });
       return end;
     };
     const ends = await Promise.all(Array.from({ length: link.partitions }, watchPartition));

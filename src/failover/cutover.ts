@@ -22,7 +22,7 @@ import {
   troublesIn,
 } from './move/transfer.ts';
 import { unroutedTopics } from './unrouted.ts';
-import { checksFor, runChecks, type Verification } from './verify/checks.ts';
+import { type CheckOptions, checksFor, runChecks, type Verification } from './verify/checks.ts';
 
 export interface CutoverPlan extends MovePlan {
   /** `lag` is the offsets that are still to be copied. */
@@ -33,7 +33,7 @@ export interface CutoverPlan extends MovePlan {
   verification?: Verification;
 }
 
-export interface CutoverOptions extends MoveOptions<CutoverPlan> {
+export interface CutoverOptions extends MoveOptions<CutoverPlan>, Pick<CheckOptions, 'ignoreLocal'> {
   /** False leaves out the comparison of the two clusters. */
   verify?: boolean | undefined;
   /** How long the source must take no record for its producers to count as stopped. */
@@ -83,7 +83,7 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
   }
   const wanted = checks();
   if (wanted) onStep?.(`Comparing ${plural(inflows.length, 'topic')}.`);
-  const verification = wanted && (await runChecks(leg, wanted, { onStep }, signal));
+  const verification = wanted && (await runChecks(leg, wanted, options, signal));
   if (verification?.differences.length) return { ...plan, verification, done: false, failed: [] };
 
   const late = producersAreLive(await writtenSince(source, places, ends, signal), from.name) ?? (await look()).obstacle;

@@ -4,29 +4,20 @@ import { plural } from '../model/units.ts';
 import { NEVER, residencyBetween, transformOf } from './choice.ts';
 import { Atlas } from './map/atlas.ts';
 import type { Inflow } from './map/inflow.ts';
+import { arrearsOf, type FailbackTopic, type Roles, rolesOf, sourcesOf, targetsOf } from './move/arrears.ts';
 import { Copier, type Leg, unservedFlows } from './move/copier.ts';
 import { type Offsets, offsetsIn, watchWrites, writtenSince } from './move/ends.ts';
+import { acceptLostTails, findLostTails, type LostTail, tailsAreLost } from './move/lost-tails.ts';
 import { groupsAreLive, someOf } from './move/plan.ts';
 import { recordKey, recordOf } from './move/record.ts';
 import { findTrip, type ReturnTrip } from './move/return-trip.ts';
-import { compactedAmong, setAside, strandedTopicOf } from './move/set-aside.ts';
+import { setAside } from './move/set-aside.ts';
 import { byOwner, holdOf, openRecord, restartRoutes, stopRoutes } from './move/stop-routes.ts';
-import { strandedOn } from './move/stranded.ts';
 import { approved, type MoveOptions, type MovePlan, type MoveResult } from './move/transfer.ts';
 import { WayBack } from './move/way-back.ts';
 
 const WATCH_MS = 1500;
 const DEFAULT_WAIT_MS = 30_000;
-
-export interface FailbackTopic {
-  /** By its name on the first cluster. */
-  topic: string;
-  /** Offsets that go forward to the standby, and that come back from it. */
-  stranded: number;
-  fresh: number;
-  /** Where the stranded records go, if not to the topic itself. */
-  setAsideIn?: string;
-}
 
 export interface FailbackPlan extends MovePlan {
   /** Those of one-way mirrors. */
@@ -42,6 +33,8 @@ export interface FailbackOptions extends MoveOptions<FailbackPlan> {
   copyOnly?: boolean | undefined;
   /** On a compacted topic, `append` lets late records replace newer values. The default sets them aside. */
   stranded?: 'set-aside' | 'append' | undefined;
+  /** Goes on although the first cluster has lost records that it had before the failover. */
+  acceptGap?: boolean | undefined;
   /** How long to go on copying back while producers still write to the standby. */
   waitMs?: number | undefined;
 }
@@ -51,66 +44,24 @@ export async function failback(options: FailbackOptions): Promise<MoveResult<Fai
   const { signal = NEVER } = options;
   using atlas = new Atlas(options);
   const trip = await findTrip(atlas, options, signal);
-  const compacted = await compactedRoutes(trip, signal);
-  const run = new Failback(options, trip, options.stranded === 'append' ? new Set() : compacted, signal);
+  const run = new Failback(options, trip, await rolesOf(trip, options.stranded === 'append', signal), signal);
   const { plan, obstacle } = await run.plan();
   if (!(await approved(options, plan, obstacle))) return { ...plan, done: false, failed: [] };
   return { ...plan, ...(await run.carryOut(plan)), done: true };
 }
 
-async function compactedRoutes({ oneWay, first, standby }: ReturnTrip, signal: AbortSignal): Promise<Set<Inflow>> {
-  const countOf = await first.site.partitionCounts(
-    oneWay.map(({ route }) => route.source),
-    signal,
-  );
-  const gone = oneWay.find(({ route }) => countOf(route.source) === 0);
-  if (gone) {
-    throw refusal({
-      code: 'TOPIC_REPLACED',
-      message: `The topic ${gone.source.name} on ${first.site.cluster.name} has been deleted or recreated since the failover.`,
-      remedy: 'Leave it out with --exclude. To fill it again, mirror it back and run "kferry cutover".',
-    });
-  }
-  const [onFirst, onStandby] = await Promise.all([
-    compactedAmong(
-      first.site.cluster,
-      oneWay.map(({ source }) => source.name),
-      signal,
-    ),
-    compactedAmong(
-      standby.site.cluster,
-      oneWay.map(({ target }) => target.name),
-      signal,
-    ),
-  ]);
-  return new Set(oneWay.filter(({ source, target }) => onFirst.has(source.name) || onStandby.has(target.name)));
-}
-
-const sourcesOf = (inflows: readonly Inflow[]) => inflows.map(({ route }) => route.source);
-const targetsOf = (inflows: readonly Inflow[]) => inflows.map(({ into }) => into);
-
 class Failback {
   readonly #options: FailbackOptions;
   readonly #trip: ReturnTrip;
   readonly #signal: AbortSignal;
-  /** The routes that are failed over now, and those of them on which a late record must not replace a newer value. */
-  readonly #open: Inflow[];
-  readonly #guarded: Inflow[];
-  /** The routes whose way back this process runs. */
-  readonly #returning: Inflow[];
+  readonly #roles: Roles;
   readonly #wayBack: WayBack;
   #flows: { out: Flow[]; back: Flow[] } = { out: [], back: [] };
+  #lostTails: LostTail[] = [];
 
-  constructor(options: FailbackOptions, trip: ReturnTrip, compacted: ReadonlySet<Inflow>, signal: AbortSignal) {
-    [this.#options, this.#trip, this.#signal] = [options, trip, signal];
-    this.#open = trip.oneWay.filter((inflow) => openRecord(trip.standby.store, inflow));
-    this.#guarded = this.#open.filter((inflow) => compacted.has(inflow));
-    const byHand = new Set(trip.running.back.map(({ sourceId }) => sourceId));
-    const open = new Set(this.#open);
-    this.#returning = trip.oneWay.filter(
-      (inflow) => !byHand.has(inflow.target.id) && (open.has(inflow) || !compacted.has(inflow)),
-    );
-    this.#wayBack = new WayBack(trip.back, this.#returning);
+  constructor(options: FailbackOptions, trip: ReturnTrip, roles: Roles, signal: AbortSignal) {
+    [this.#options, this.#trip, this.#roles, this.#signal] = [options, trip, roles, signal];
+    this.#wayBack = new WayBack(trip.back, this.#roles.returning);
   }
 
   async plan(): Promise<{ plan: FailbackPlan; obstacle: KferryError | undefined }> {
@@ -118,16 +69,17 @@ class Failback {
     const [options, signal] = [this.#options, this.#signal];
     const residency = residencyBetween(options, standby.site, first.site);
     for (const { source, target } of oneWay) residency.checkProcess(target.name, source.name);
-    for (const inflow of this.#guarded) transformOf(options, inflow, out.clusters, standby.site);
+    for (const inflow of this.#roles.guarded) transformOf(options, inflow, out.clusters, standby.site);
     const [onStandby, onFirst, flowsOut, flowsBack] = await Promise.all([
-      watchWrites(standby.site, targetsOf(this.#returning), WATCH_MS, signal),
-      watchWrites(first.site, sourcesOf(this.#guarded), WATCH_MS, signal),
-      unservedFlows(options, out, [...this.#open, ...running.out], signal),
+      watchWrites(standby.site, targetsOf(this.#roles.returning), WATCH_MS, signal),
+      watchWrites(first.site, sourcesOf(this.#roles.guarded), WATCH_MS, signal),
+      unservedFlows(options, out, [...this.#roles.open, ...running.out], signal),
       unservedFlows(options, back, running.back, signal),
     ]);
     this.#flows = { out: flowsOut, back: flowsBack };
 
-    const { topics, warnings } = await this.#topics();
+    const { topics, warnings } = await arrearsOf(this.#trip, this.#roles, signal);
+    this.#lostTails = await findLostTails(out, this.#roles.open, signal);
     const groups = options.copyOnly ? undefined : await homecoming.plan(signal);
     const moving = groups?.transfer.groups.map(({ group }) => group) ?? [];
     const [to, from] = [out.clusters[0].name, out.clusters[1].name];
@@ -149,43 +101,14 @@ class Failback {
       warnings,
       stillWritten: onStandby.written,
     };
-    const guarded = new Set(this.#guarded.map(({ target }) => target.name));
+    const guarded = new Set(this.#roles.guarded.map(({ target }) => target.name));
     const obstacle =
+      tailsAreLost(options.acceptGap ? [] : this.#lostTails, out) ??
       groupsAreLive(groups?.transfer.blocked ?? [], to) ??
       groupsAreLive(groups?.live ?? [], from, ' To copy the records while they run, add --copy-only.') ??
       stillCompacting(onFirst.written, to) ??
       stillCompacting(options.copyOnly ? [] : onStandby.written.filter((topic) => guarded.has(topic)), from);
     return { plan, obstacle };
-  }
-
-  async #topics(): Promise<{ topics: FailbackTopic[]; warnings: string[] }> {
-    const { first, standby, oneWay } = this.#trip;
-    const ends = await offsetsIn(first.site, sourcesOf(this.#open), 'committed-end', this.#signal);
-    const stranded = await strandedOn(standby.site, this.#open, { ends, located: [] }, this.#signal);
-    const copies = await this.#wayBack.copiesAhead(this.#signal);
-    const fresh = await new WayBack(this.#trip.back, oneWay).newRecords(this.#signal);
-    const strandedIn = new Map(stranded.map(({ topic, records }) => [topic, records]));
-    const [guarded, returning, open] = [new Set(this.#guarded), new Set(this.#returning), new Set(this.#open)];
-    const warnings: string[] = [];
-    const topics = oneWay.map((inflow) => {
-      const { source, target } = inflow;
-      const partitions = present(fresh.get(inflow));
-      const topic = {
-        topic: source.name,
-        stranded: Math.max(0, (strandedIn.get(source.name) ?? 0) - (copies.get(inflow) ?? 0)),
-        fresh: partitions.reduce((sum, { count }) => sum + count, 0),
-      };
-      if (partitions.some(({ lost }) => lost))
-        warnings.push(
-          `${standby.site.cluster.name} has already deleted some of what was written to ${target.name} there.`,
-        );
-      if (topic.fresh > 0 && !returning.has(inflow) && !open.has(inflow))
-        warnings.push(
-          `The late records of ${target.name} stay where they are, since they could replace newer values. --stranded append copies them.`,
-        );
-      return guarded.has(inflow) && topic.stranded > 0 ? { ...topic, setAsideIn: strandedTopicOf(target.name) } : topic;
-    });
-    return { topics, warnings };
   }
 
   async carryOut(
@@ -194,13 +117,21 @@ class Failback {
     const { first, standby, out, running, homecoming } = this.#trip;
     const { onStep, copyOnly } = this.#options;
     const signal = this.#signal;
-    const forward = [...this.#open, ...running.out];
+    const forward = [...this.#roles.open, ...running.out];
+    // A failover that crashed, or a topic that came after it, leaves a hold with no record.
+    await stopRoutes(
+      standby.site,
+      standby.store,
+      this.#roles.open.filter((inflow) => !openRecord(standby.store, inflow)),
+      signal,
+    );
+    await acceptLostTails(out, this.#lostTails, signal);
     const ends = await offsetsIn(first.site, sourcesOf(forward), 'committed-end', signal);
     await this.#setAside(ends);
 
     await using copier = new Copier(this.#options);
     onStep?.(`Copying new records from ${plan.from} to ${plan.to}.`);
-    if (this.#returning.length > 0) {
+    if (this.#roles.returning.length > 0) {
       await this.#wayBack.placeCursors(signal);
       copier.start(this.#wayBack.flow);
     }
@@ -208,10 +139,10 @@ class Failback {
     const copied = await this.#copyBack(copier);
 
     onStep?.(`Copying stranded records from ${plan.to} to ${plan.from}.`);
-    await restartRoutes(standby.site, this.#open, signal);
+    await restartRoutes(standby.site, this.#roles.open, signal);
     await this.#copy(out, this.#flows.out, forward, ends);
     if (copyOnly) {
-      await stopRoutes(standby.site, standby.store, this.#open, signal);
+      await stopRoutes(standby.site, standby.store, this.#roles.open, signal);
       return { groups: [], unmoved: [], failed: [], stillWritten: [] };
     }
 
@@ -225,7 +156,7 @@ class Failback {
   async #setAside(ends: Offsets): Promise<void> {
     const { out, standby } = this.#trip;
     // After a crash the route may be running again, and its stranded records are then already out of the way.
-    const held = this.#guarded.filter((inflow) => holdOf(standby.site, inflow) === 'failed-over');
+    const held = this.#roles.guarded.filter((inflow) => holdOf(standby.site, inflow) === 'failed-over');
     for (const inflows of byOwner(held).values()) {
       const routes = inflows.map((inflow) => ({
         inflow,
@@ -244,7 +175,7 @@ class Failback {
   /** Returns the standby's ends that it has reached. */
   async #copyBack(copier: Copier): Promise<Offsets> {
     const { standby, back, running } = this.#trip;
-    const places = [...targetsOf(this.#returning), ...sourcesOf(running.back)];
+    const places = [...targetsOf(this.#roles.returning), ...sourcesOf(running.back)];
     const ends = await offsetsIn(standby.site, places, 'committed-end', this.#signal);
     await copier.reach(back, [...this.#wayBack.links, ...running.back], ends, this.#signal);
     return ends;
@@ -259,7 +190,7 @@ class Failback {
     const { site } = this.#trip.standby;
     const { onStep, waitMs = DEFAULT_WAIT_MS } = this.#options;
     const { clock } = site.cluster.runtime;
-    const places = targetsOf(this.#returning);
+    const places = targetsOf(this.#roles.returning);
     let written = await writtenSince(site, places, copied, this.#signal);
     if (written.length === 0) return { stillWritten: [], upTo: copied };
     onStep?.(

@@ -4,6 +4,7 @@ import type { ReturnWatch } from './alarm.ts';
 import type { GroupSync } from './groups/sync.ts';
 
 const SYNC_EVERY_MS = 2000;
+const LONGEST_PAUSE_MS = 15_000;
 const WATCH_EVERY_MS = 2000;
 
 /** Runs one worker of a mirror, with group sync and the alarm. Their code is loaded only by a mirror that needs it. */
@@ -16,13 +17,18 @@ export async function mirror(options: MirrorOptions): Promise<MirrorResult> {
 
 function syncChore(context: ChoreContext, options: MirrorOptions, opened: DisposableStack): Chore {
   let sync: GroupSync | undefined;
+  const { clock } = context.target.runtime;
   const run = async (signal: AbortSignal) => {
+    const startedMs = clock.nowMs();
     const [{ GroupSync }, { Atlas }] = await Promise.all([import('./groups/sync.ts'), import('./map/atlas.ts')]);
     signal.throwIfAborted();
     sync ??= new GroupSync(context, opened.use(new Atlas(options)));
     await sync.run(signal);
+    // With very many groups, half of the time is left to the copy loop alone.
+    chore.everyMs = Math.min(LONGEST_PAUSE_MS, Math.max(SYNC_EVERY_MS, clock.nowMs() - startedMs));
   };
-  return { activity: 'translating groups', everyMs: SYNC_EVERY_MS, beforeExit: true, run: oneAtATime(run) };
+  const chore = { activity: 'translating groups', everyMs: SYNC_EVERY_MS, beforeExit: true, run: oneAtATime(run) };
+  return chore;
 }
 
 function alarmChore(context: ChoreContext): Chore {

@@ -1,6 +1,10 @@
+import { statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../../src/config/connect.ts';
+import { replaceCommits } from '../../src/failover/groups/commit.ts';
 import { GroupStatusReader } from '../../src/failover/groups/sync-state.ts';
+import { commitOffsets } from '../../src/kafka/group-commit.ts';
 import { journalName } from '../../src/mirror/stored.ts';
 import { bootClusters, eventually, freshName, kferry, type TestCluster } from '../support/index.ts';
 import { hop, range, scene } from './failover/scene.ts';
@@ -122,6 +126,31 @@ describe.concurrent('group sync', () => {
     expect(await Promise.all([classic, modern, own].map((name) => offsets(b, name)))).toEqual([[50], [50], [10]]);
     await two.leave();
     await untilOffsets(b, [20], modern);
+  });
+
+  test('does not rewind a group that has committed on the target since it was last looked at', async () => {
+    const { topic, group, commit, offsets } = make();
+    await b.judge.createTopic(topic);
+    await commit(b, 9);
+    using target = await connect({ name: 'b', bootstrap: b.bootstrap });
+    const decidedBefore = [{ topic, partition: 0, offset: 3, metadata: '', replaces: undefined }];
+    expect(await replaceCommits(target, new Map([[group, decidedBefore]]), {})).toEqual(new Map([[group, 'changed']]));
+    expect(await offsets(b)).toEqual([9]);
+  });
+
+  test('translates every one of 4,000 groups', async () => {
+    const { topic, catchUp } = make({ from: 'c', to: 'b' });
+    await c.judge.createTopic(topic);
+    await c.judge.produceNumbered(topic, 4000);
+    using source = await connect({ name: 'c', bootstrap: c.bootstrap });
+    await commitOffsets(
+      source,
+      new Map(range(4000).map((offset) => [`${topic}-${offset}`, [{ topic, partition: 0, offset, metadata: '' }]])),
+    );
+    await catchUp();
+    expect((await b.judge.groups()).filter((name) => name.startsWith(topic))).toHaveLength(4000);
+    for (const offset of [0, 2054, 3999])
+      expect(await b.judge.groupOffsets(`${topic}-${offset}`)).toMatchObject([{ offset }]);
   });
 
   test('is exact across a filter, and leaves no trace of a group whose topic must stay', async () => {
@@ -387,8 +416,8 @@ describe.concurrent('cutover', () => {
   });
 });
 
-test('with the source killed, Java consumers at any lag resume at exactly their next record', async () => {
-  const { topic, start, json } = make();
+test('with the source killed, Java consumers at any lag resume at exactly their next record, and a tail that it lost is announced', async () => {
+  const { topic, start, json, attempt, run, write, values } = make();
   const [plain, transactional, compacted] = ['plain', 'transactional', 'compacted'].map(
     (kind) => `${topic}-${kind}`,
   ) as [string, string, string];
@@ -399,6 +428,11 @@ test('with the source killed, Java consumers at any lag resume at exactly their 
     a.judge.produceNumbered(compacted, 20_000, { supersedeEvery: 3 }).then(() => untilCompacted(a, compacted, 15_000)),
   ]);
   await a.judge.deleteRecords(plain, 0, 37);
+  await a.judge.createTopic(topic);
+  await write(a, 'flushed');
+  const segment = join(a.node(1).logDirs[0]!, `${topic}-0`, `${'0'.repeat(20)}.log`);
+  const flushedBytes = statSync(segment).size;
+  await write(a, 'in the page cache');
   const cases: { group: string; name: string; next: number }[] = [];
   for (const name of [plain, transactional, compacted]) {
     const end = (await a.judge.endOffsets(name))[0]!;
@@ -423,9 +457,22 @@ test('with the source killed, Java consumers at any lag resume at exactly their 
   await a.node(1).kill();
 
   const result = await json('failover', ...AB, '--yes');
-  expect(result).toMatchObject({ done: true, sourceAnswered: false, unmoved: [], stops: { length: 3 } });
+  expect(result).toMatchObject({ done: true, sourceAnswered: false, unmoved: [], stops: { length: 4 } });
   for (const name of [plain, transactional, compacted]) await b.judge.produceNumbered(name, 1, { first: 5e6, keys: 1 });
   const firsts = await Promise.all(cases.map(({ group, name }) => b.judge.consumeAsGroup(group, [name], 1)));
   expect(firsts.map(([record]) => record!.number)).toEqual(cases.map(({ next }) => next));
+
+  await write(b, 'new');
+  truncateSync(segment, flushedBytes);
+  await a.node(1).start();
+  await write(a, 'stranded');
+  const failback = ['failback', ...BA, '--topics', topic, '--yes'] as const;
+  expect(await attempt(...failback)).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining(`${topic}-0 (offsets 1 to 1)`),
+  });
+  await run(...failback, '--accept-gap');
+  expect(await values(a)).toEqual(['flushed', 'stranded', 'new']);
+  expect(await values(b)).toEqual(['flushed', 'in the page cache', 'new', 'stranded']);
   expect(mirror.ended).toBe(false);
 });

@@ -8,6 +8,7 @@ import { showVerification } from '../failover/verify-view.ts';
 const cutover: CommandDefinition = (command, cli) =>
   withMoveFlags(command)
     .option('--no-verify', 'do not compare the two clusters first')
+    .option('--ignore-local', 'let pass what producers have already written to --to')
     .option('--quiet-for <duration>', 'how long the source must take no record (default: 3s)', parseDurationMs)
     .addHelpText(
       'after',
@@ -19,12 +20,12 @@ const cutover: CommandDefinition = (command, cli) =>
     )
     .action(async (flags) => {
       const { terminal } = cli;
-      const { verify, quietFor: quietMs } = flags;
+      const { verify, ignoreLocal, quietFor: quietMs } = flags;
       const choice = await choiceFromFlags(cli, flags);
       const library = await import('../../failover/cutover.ts');
       const view = { question: 'Cut over?', showPlan: showCutoverPlan.bind(undefined, terminal) };
       const result = await runMove(cli, flags, view, (hooks) =>
-        library.cutover({ ...choice, ...hooks, verify, quietMs }),
+        library.cutover({ ...choice, ...hooks, verify, ignoreLocal, quietMs }),
       );
       const { verification, done, bootstrap, topics } = result;
       if (verification && flags.output === 'table') await showVerification(terminal, verification);

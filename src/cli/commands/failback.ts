@@ -11,6 +11,7 @@ import { runMove } from '../failover/run-move.ts';
 const failback: CommandDefinition = (command, cli) =>
   withMoveFlags(command)
     .option('--copy-only', 'only copy the records both ways, while clients stay where they are')
+    .option('--accept-gap', 'go on although --to has lost records that it held before the failover')
     .addOption(
       new Option('--stranded <choice>', 'what becomes of the stranded records of a compacted topic')
         .choices(['set-aside', 'append'] as const)
@@ -31,7 +32,7 @@ const failback: CommandDefinition = (command, cli) =>
     )
     .action(async (flags) => {
       const { terminal } = cli;
-      const { copyOnly = false, stranded, wait: waitMs } = flags;
+      const { copyOnly = false, stranded, acceptGap, wait: waitMs } = flags;
       const choice = await choiceFromFlags(cli, flags);
       const library = await import('../../failover/failback.ts');
       const view = {
@@ -39,7 +40,7 @@ const failback: CommandDefinition = (command, cli) =>
         showPlan: (plan: FailbackPlan) => showFailbackPlan(terminal, plan, copyOnly),
       };
       const result = await runMove(cli, flags, view, (hooks) =>
-        library.failback({ ...choice, ...hooks, copyOnly, stranded, waitMs }),
+        library.failback({ ...choice, ...hooks, copyOnly, stranded, acceptGap, waitMs }),
       );
       if (!result.done) return;
       const { from, to, stillWritten } = result;

@@ -33,7 +33,8 @@ export function updatePosition(
     differs ||= old?.resume !== sighting.resume || old.unread.size !== sighting.unread.size;
     // A source that comes back shows its last commits late, and they do not outdate what the group has done since it moved.
     const outdated = old && (isSame || before?.moved) ? old.outdated : ownOffset(seen.onTarget.get(sighting.partition));
-    return { ...sighting, outdated: outdated ?? -1 };
+    const { partition, offset, metadata, unread, resume } = sighting;
+    return { partition, offset, metadata, unread, resume, outdated: outdated ?? -1 };
   });
   if (before && !hasCommitted) return differs ? { ...before, partitions } : before;
   return { ...id, changedAtMs: seen.nowMs, moved: false, partitions };

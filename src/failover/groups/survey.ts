@@ -52,22 +52,46 @@ interface Found {
 
 /** Reads the wanted groups' commits on the source, and translates them. It writes nothing. */
 export async function surveyGroups(request: SurveyRequest, signal: AbortSignal): Promise<Map<string, GroupSurvey>> {
-  const { atlas, source, target, store, pairs, wants, thorough } = request;
+  return surveySome(request, await groupsToSurvey(request, signal), signal);
+}
+
+/** `listed` is undefined for a group that the source does not list. */
+export type Candidate = [group: string, listed: { live: boolean } | undefined];
+
+export async function groupsToSurvey(
+  { source, store, pairs, wants }: SurveyRequest,
+  signal: AbortSignal,
+): Promise<Candidate[]> {
   const listed = await listGroups(source.cluster, signal);
   // A broker that has just left lists nothing, so the stored groups are asked for by name.
   const topicIds = new Set(pairs.map(({ to }) => to.topicId));
   const stored = store.positionIds().filter(({ topicId }) => topicIds.has(topicId));
   const names = [...new Set([...listed.keys(), ...stored.map(({ group }) => group)])];
-  const wanted = names.filter((group) => !group.startsWith(STATE_TOPIC_PREFIX) && wants(group));
-  const onSource = await fetchCommits(source.cluster, wanted, signal);
+  return names
+    .filter((group) => !group.startsWith(STATE_TOPIC_PREFIX) && wants(group))
+    .map((group) => [group, listed.get(group)]);
+}
+
+export async function surveySome(
+  request: SurveyRequest,
+  candidates: readonly Candidate[],
+  signal: AbortSignal,
+): Promise<Map<string, GroupSurvey>> {
+  const { atlas, source, target, store, pairs, thorough } = request;
+  const listed = new Map(candidates);
+  const onSource = await fetchCommits(source.cluster, [...listed.keys()], signal);
 
   // Commits name their topic, so those of a recreated one must not meet the old map.
+  const used = new Set(
+    onSource.values().flatMap((commits) => (commits instanceof BrokerError ? [] : commits.map(({ topic }) => topic))),
+  );
+  const inUse = pairs.filter(({ from }) => used.has(from.topic));
   const countOf = await source.partitionCounts(
-    pairs.map(({ from }) => from),
+    inUse.map(({ from }) => from),
     signal,
   );
   const byTopic = new Map(
-    pairs.filter(({ from }) => countOf(from) > 0).map((pair) => [pair.from.topic, { pair, own: originAt(pair.from) }]),
+    inUse.filter(({ from }) => countOf(from) > 0).map((pair) => [pair.from.topic, { pair, own: originAt(pair.from) }]),
   );
   const found = new Map(
     onSource
@@ -111,7 +135,7 @@ export async function surveyGroups(request: SurveyRequest, signal: AbortSignal):
       const id = { group, topicId: each.pair.to.topicId, home: each.home };
       translateTopic(id, each, survey, { before: store.position(id), charts, nowMs });
     }
-    if (!listed.has(group) && commits.length === 0) surveys.delete(group);
+    if (!listed.get(group) && commits.length === 0) surveys.delete(group);
   }
   return surveys;
 }

@@ -4,6 +4,7 @@ import { checkVersion } from '../../journal/format.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { FlowState } from '../../mirror/flow-state.ts';
 import { present } from '../../model/errors.ts';
+import type { FailoverRecord } from '../move/record.ts';
 import { Store, VERSION } from './store.ts';
 
 /** Both are entries in shard 0 of a flow's journal. */
@@ -38,7 +39,8 @@ export interface Alarm {
 
 export interface AlarmNote {
   version: number;
-  alarms: Alarm[];
+  /** Each with the key and the time of its failover's record. */
+  alarms: (Alarm & { failover: [key: string, atMs: number] })[];
 }
 
 export const untranslatedPrefix = (journal: string) => `untranslated/${journal}/`;
@@ -86,7 +88,11 @@ export class GroupStatusReader {
         count: note.count,
         untranslated: untranslatedIn(this.#store, journal),
       },
-      alarms: noteIn(this.#flows, journal, ALARM_KEY)?.alarms ?? [],
+      alarms: (noteIn(this.#flows, journal, ALARM_KEY)?.alarms ?? []).flatMap(({ failover: [key, atMs], ...alarm }) => {
+        // The note can outlast its failover, if no mirror runs to clear it.
+        const record = this.#store.get(key) as FailoverRecord | undefined;
+        return record?.atMs === atMs && !record.returned ? alarm : [];
+      }),
     };
   }
 }

@@ -1,26 +1,35 @@
 import { isGroupInUse } from '../../kafka/group-commit.ts';
 import type { ChoreContext } from '../../mirror/chore.ts';
-import { KferryError } from '../../model/errors.ts';
+import { KferryError, present } from '../../model/errors.ts';
 import { partitionName } from '../../model/topics.ts';
 import { plural } from '../../model/units.ts';
 import type { Link } from '../../routes/link.ts';
 import type { OriginId } from '../../routes/origin.ts';
 import { RuleMatcher, rulesOf } from '../../routes/residency.ts';
+import type { StoredRule } from '../../routes/route.ts';
 import { select } from '../../routes/select.ts';
 import { wantsGroup } from '../choice.ts';
 import type { Atlas, Pair } from '../map/atlas.ts';
 import type { Site } from '../map/site.ts';
+import { someOf } from '../move/plan.ts';
 import { type Replacement, replaceCommits } from './commit.ts';
 import { againstRivals, commitsIn, ownOffset } from './decide.ts';
 import { formatMark } from './mark.ts';
 import { positionKey, storePosition } from './position.ts';
 import { rivalsOf } from './rivals.ts';
 import { Store, VERSION } from './store.ts';
-import { type GroupSurvey, type Surveyed, surveyGroups } from './survey.ts';
+import {
+  type Candidate,
+  type GroupSurvey,
+  groupsToSurvey,
+  type Surveyed,
+  type SurveyRequest,
+  surveySome,
+} from './survey.ts';
 import { SYNC_KEY, type SyncNote, type Untranslated, untranslatedPrefix } from './sync-state.ts';
 
 type Reason = Omit<Untranslated, 'group'>;
-const MOST_NAMED = 5;
+const GROUPS_PER_SLICE = 500;
 
 /** Translates one flow's groups, stores their positions in the target, and commits them there. */
 export class GroupSync {
@@ -30,6 +39,7 @@ export class GroupSync {
   readonly #target: Site;
   readonly #store: Store;
   readonly #residency = new RuleMatcher();
+  #rules: StoredRule[] = [];
   #announced = new Map<string, Reason>();
   #matched: boolean | undefined;
 
@@ -47,6 +57,7 @@ export class GroupSync {
     if (links.length === 0) return;
     const syncedAtMs = target.runtime.clock.wallMs();
     await Promise.all([this.#source.read(signal), this.#target.read(signal), this.#store.read(signal)]);
+    this.#rules = [...rulesOf(this.#context.config), ...this.#source.state.rules()];
     const pairs = new Map(
       links.map((link) => [{ from: this.#source.placeOf(link.source), to: this.#target.placeOf(link.target) }, link]),
     );
@@ -59,23 +70,58 @@ export class GroupSync {
       passesOn,
       thorough: false,
     };
-    const surveys = await surveyGroups(request, signal);
-
-    const guard = this.#guardFor(links);
-    guard();
-    await this.#store.write(this.#positionChanges(surveys, links), signal);
-    const reasons = await this.#commit(surveys, { guard, signal });
-    this.#announce(surveys, reasons);
-    await this.#store.write(this.#reasonChanges(surveys, reasons), signal);
+    const candidates = await groupsToSurvey(request, signal);
+    const { count, reasons, listable } = await this.#translate(request, candidates, links, signal);
+    this.#announce(count, reasons);
+    await this.#store.write(this.#reasonChanges(listable), signal);
     const groups = flow.mirror.groups.map(({ source }) => source);
     const excludeGroups = flow.mirror.excludeGroups.map(({ source }) => source);
     this.#context.put(SYNC_KEY, {
       version: VERSION,
       syncedAtMs,
-      count: surveys.size,
+      count,
       groups,
       excludeGroups,
     } satisfies SyncNote);
+  }
+
+  /** A slice at a time, which bounds both memory and the pauses of the copy loop, whose thread this shares. */
+  async #translate(
+    request: SurveyRequest,
+    candidates: readonly Candidate[],
+    links: readonly Link[],
+    signal: AbortSignal,
+  ) {
+    const guard = this.#guardFor(links);
+    const ours = new Map(links.map((link) => [link.target.id, link]));
+    const stored = this.#store.positionIds().filter(({ topicId, home }) => ours.get(topicId)?.forwards.has(home));
+    const unseen = new Map(stored.map((id) => [positionKey(id), id.group]));
+    const troubled = new Set<string>();
+    const outcome = { count: 0, reasons: new Map<string, Reason>(), listable: new Map<string, Reason>() };
+    for (let at = 0; at < candidates.length; at += GROUPS_PER_SLICE) {
+      const surveys = await surveySome(request, candidates.slice(at, at + GROUPS_PER_SLICE), signal);
+      const topics = [...surveys.values()].flatMap((survey) => survey.topics);
+      for (const { position } of topics) unseen.delete(positionKey(position));
+      const changed = topics.filter(({ isStored }) => !isStored).map(({ position }) => position);
+      guard();
+      await this.#store.write(
+        new Map(changed.map((position) => [positionKey(position), storePosition(position)])),
+        signal,
+      );
+      for (const [group, reason] of await this.#commit(surveys, { guard, signal })) {
+        const survey = present(surveys.get(group));
+        if (survey.trouble) troubled.add(group);
+        outcome.reasons.set(group, reason);
+        // A group that reads only what must stay where it is leaves no trace in the target, not even its name.
+        if (survey.topics.length > 0 || !survey.otherTopics.some((topic) => this.#isBound(topic)))
+          outcome.listable.set(group, reason);
+      }
+      outcome.count += surveys.size;
+    }
+    guard();
+    const gone = [...unseen].filter(([, group]) => !troubled.has(group));
+    await this.#store.write(new Map(gone.map(([key]) => [key, undefined])), signal);
+    return outcome;
   }
 
   #flowing(): Link[] {
@@ -99,29 +145,15 @@ export class GroupSync {
     };
   }
 
-  #positionChanges(surveys: ReadonlyMap<string, GroupSurvey>, links: readonly Link[]): Map<string, object | undefined> {
-    const ours = new Map(links.map((link) => [link.target.id, link]));
-    const known = this.#store
-      .positionIds()
-      .filter(({ topicId, home, group }) => ours.get(topicId)?.forwards.has(home) && !surveys.get(group)?.trouble);
-    const changes = new Map<string, object | undefined>(known.map((id) => [positionKey(id), undefined]));
-    for (const { topics } of surveys.values()) {
-      for (const { position, isStored } of topics) {
-        if (isStored) changes.delete(positionKey(position));
-        else changes.set(positionKey(position), storePosition(position));
-      }
-    }
-    return changes;
-  }
-
   async #commit(surveys: ReadonlyMap<string, GroupSurvey>, options: { guard: () => void; signal: AbortSignal }) {
     const { target } = this.#context;
     const reasons = new Map<string, Reason>();
     const replacements = new Map<string, Replacement[]>();
+    const linked = new Set(this.#context.links().map(({ source }) => source.name));
     for (const [group, survey] of surveys) {
       const wanted = survey.topics.flatMap((topic) => this.#commitsFor(topic, survey));
       const own = wanted.find(({ replaces }) => ownOffset(replaces) !== undefined);
-      const reason = this.#shortfall(survey) ?? (own && ownCommit(own, target.name));
+      const reason = this.#shortfall(survey, linked) ?? (own && ownCommit(own, target.name));
       if (reason) reasons.set(group, reason);
       const isNews = ({ offset, metadata, replaces }: Replacement) =>
         ownOffset(replaces) === undefined && (replaces?.offset !== offset || replaces.metadata !== metadata);
@@ -155,12 +187,14 @@ export class GroupSync {
     });
   }
 
-  #shortfall({ trouble, hasCommits, topics, otherTopics }: GroupSurvey): Reason | undefined {
+  #shortfall(
+    { trouble, hasCommits, topics, otherTopics }: GroupSurvey,
+    linked: ReadonlySet<string>,
+  ): Reason | undefined {
     const { flow, source } = this.#context;
     if (trouble) return { code: 'failed', reason: trouble.message };
     if (!hasCommits) return { code: 'no-commits', reason: `It has committed nothing on ${source.name}.` };
-    const linked = otherTopics.length > 0 ? new Set(this.#context.links().map((link) => link.source.name)) : undefined;
-    const uncopied = otherTopics.filter((topic) => !linked?.has(topic));
+    const uncopied = otherTopics.filter((topic) => !linked.has(topic));
     const meant = uncopied.find((topic) => !this.#isBound(topic) && select(flow.mirror, topic).kind === 'selected');
     if (meant !== undefined) return { code: 'not-copied', reason: `Its topic ${meant} is not being copied.` };
     if (topics.length > 0 || uncopied.length === 0) return undefined;
@@ -168,17 +202,13 @@ export class GroupSync {
   }
 
   #isBound(topic: string): boolean {
-    const rules = [...rulesOf(this.#context.config), ...this.#source.state.rules()];
-    return this.#residency.binding(rules, [topic]).length > 0;
+    return this.#residency.binding(this.#rules, [topic]).length > 0;
   }
 
-  /** A group that reads only what must stay where it is leaves no trace in the target, not even its name. */
-  #reasonChanges(surveys: ReadonlyMap<string, GroupSurvey>, reasons: ReadonlyMap<string, Reason>) {
+  #reasonChanges(reasons: ReadonlyMap<string, Reason>) {
     const prefix = untranslatedPrefix(this.#context.journal);
     const changes = new Map<string, object | undefined>(this.#store.keysUnder(prefix).map((key) => [key, undefined]));
     for (const [group, reason] of reasons) {
-      const survey = surveys.get(group);
-      if (survey?.topics.length === 0 && survey.otherTopics.some((topic) => this.#isBound(topic))) continue;
       if ((this.#store.get(prefix + group) as Reason | undefined)?.reason === reason.reason)
         changes.delete(prefix + group);
       else changes.set(prefix + group, reason);
@@ -186,25 +216,19 @@ export class GroupSync {
     return changes;
   }
 
-  #announce(surveys: ReadonlyMap<string, GroupSurvey>, reasons: Map<string, Reason>): void {
+  #announce(count: number, reasons: Map<string, Reason>): void {
     const { log, flow } = this.#context;
-    const matched = surveys.size > 0;
-    if (matched !== this.#matched && matched) log.info(`Translating ${plural(surveys.size, 'group')}.`);
+    const matched = count > 0;
+    if (matched !== this.#matched && matched) log.info(`Translating ${plural(count, 'group')}.`);
     if (matched !== this.#matched && !matched)
       log.warn(`No group in the source matches ${flow.mirror.groups.map(({ source }) => source).join(', ')}.`);
     this.#matched = matched;
 
     const news = [...reasons].filter(([group, { code }]) => this.#announced.get(group)?.code !== code);
     for (const [reason, same] of Map.groupBy(news, ([, { reason }]) => reason)) {
-      const names = same
-        .slice(0, MOST_NAMED)
-        .map(([group]) => group)
-        .join(', ');
-      const more =
-        same.length > MOST_NAMED
-          ? ` and ${plural(same.length - MOST_NAMED, 'other')} ("kferry status" lists them)`
-          : '';
-      log.warn(`Not translating group ${names}${more}: ${reason}`);
+      log.warn(
+        `Not translating ${same.length === 1 ? 'group' : 'groups'} ${someOf(same.map(([group]) => group))}: ${reason}`,
+      );
     }
     this.#announced = reasons;
   }

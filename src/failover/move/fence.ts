@@ -58,10 +58,9 @@ export class Fence implements AsyncDisposable {
 
   /** Stores the cursors that were set. */
   async store(): Promise<void> {
-    await Promise.all(
-      this.#changes.entries().map(([shard, changes]) => present(this.#claims.get(shard)).write(changes)),
-    );
+    const shards = [...this.#changes];
     this.#changes.clear();
+    await Promise.all(shards.map(([shard, changes]) => present(this.#claims.get(shard)).write(changes)));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -15,6 +15,7 @@ import type { Inflow } from '../map/inflow.ts';
 import type { Leg } from './copier.ts';
 import { type Home, Homecoming } from './homecoming.ts';
 import { awayPrefix, recordOf } from './record.ts';
+import { holdOf } from './stop-routes.ts';
 
 /** The routes between the two clusters of a failback. */
 export interface ReturnTrip {
@@ -92,7 +93,9 @@ async function homeAt(site: Home['site'], signal: AbortSignal): Promise<Home> {
 }
 
 function failedOver(choice: Choice, source: Home, target: Home): Inflow[] {
-  return inflowsFrom(choice, source.site, target.site).filter((inflow) => recordOf(target.store, inflow));
+  return inflowsFrom(choice, source.site, target.site).filter(
+    (inflow) => recordOf(target.store, inflow) || holdOf(target.site, inflow) === 'failed-over',
+  );
 }
 
 function checkResidency(choice: Choice, { source, target }: Leg, pairs: readonly Pair[]): void {

@@ -1,5 +1,6 @@
 // On a compacted topic, a stranded record that is appended now would replace whatever its key has been given since.
 
+import { LEASE_MS } from '../../journal/format.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { topicSettings } from '../../kafka/configs.ts';
 import { BrokerError } from '../../kafka/errors.ts';
@@ -7,9 +8,9 @@ import { leaderOf } from '../../kafka/leaders.ts';
 import { findOffset } from '../../kafka/offsets.ts';
 import { appendBatch } from '../../kafka/produce.ts';
 import { awaitTopics, createTopics, growTopics } from '../../kafka/topics.ts';
-import { LEASE_MS } from '../../journal/format.ts';
-import { firstUnconfirmed, newCursor, startEpoch } from '../../mirror/cursor.ts';
-import { present } from '../../model/errors.ts';
+import { type Cursor, firstUnconfirmed, newCursor, startEpoch } from '../../mirror/cursor.ts';
+import { explainStop, isRetried } from '../../mirror/stop.ts';
+import { KferryError, present } from '../../model/errors.ts';
 import { sourceOffset } from '../../model/offsets.ts';
 import { inParallel } from '../../model/parallel.ts';
 import type { TopicRef } from '../../model/topics.ts';
@@ -83,22 +84,14 @@ export async function setAside(
     const topic = () => (made ??= ensureTopic(cluster, inflow, ofTopic.length, signal));
     const ranges = await inParallel([...ofTopic.entries()], PARTITIONS_AT_ONCE, async ([partition, end]) => {
       const source = { cluster: leg.source.cluster, topic: inflow.source, partition };
-      const start = await findOffset(source.cluster, source, 'start', signal);
-      const cursor =
-        fence.cursor(inflow, partition) ??
-        newCursor(
-          sourceOffset(inflow.route.startOffsets[partition] ?? start),
-          newProducerIdHigh(cluster.runtime.random),
-        );
+      const cursor = await soundCursor(leg, fence, inflow, source, signal);
       const from = firstUnconfirmed(cursor);
-      // A loss to retention, like any stop, is for the mirror to report.
-      if (cursor.stop || from < start) return [];
-      const shelf = new Shelf(cluster, topic, source, signal);
-      const claim = fence.claimOf(inflow, partition);
-      const found = await copy(source, route, shelf, { from, end }, signal).catch((error: unknown) => {
-        claim.settledAtMs = cluster.runtime.clock.nowMs() + 2 * LEASE_MS;
-        throw error;
-      });
+      const found = await copy(source, route, new Shelf(cluster, topic, source, signal), { from, end }, signal).catch(
+        (error: unknown) => {
+          fence.claimOf(inflow, partition).settledAtMs = cluster.runtime.clock.nowMs() + 2 * LEASE_MS;
+          throw error;
+        },
+      );
       if (!found) return [];
       startEpoch(cursor, sourceOffset(end), -1);
       fence.set(inflow, partition, cursor);
@@ -112,6 +105,35 @@ export async function setAside(
     );
     await fence.store();
   }
+}
+
+/** A stop that needs the operator's choice ends the failback, since the mirror would go on from it into the topic itself. */
+async function soundCursor(
+  { clusters: [first, standby] }: Leg,
+  fence: Fence,
+  inflow: Inflow,
+  source: Log,
+  signal: AbortSignal,
+): Promise<Cursor> {
+  const { cluster, partition } = source;
+  const start = sourceOffset(await findOffset(cluster, source, 'start', signal));
+  const begins = sourceOffset(inflow.route.startOffsets[partition] ?? start);
+  const cursor = fence.cursor(inflow, partition) ?? newCursor(begins, newProducerIdHigh(cluster.runtime.random));
+  const offset = firstUnconfirmed(cursor);
+  if (cursor.stop?.reason === 'retention' && cursor.stop.resumeAt !== undefined) startEpoch(cursor, start, -1);
+  else if (offset < start && (!cursor.stop || isRetried(cursor.stop)))
+    cursor.stop = { reason: 'retention', offset, end: start, detail: '' };
+  if (!cursor.stop || isRetried(cursor.stop)) return cursor;
+  fence.set(inflow, partition, cursor);
+  await fence.store();
+  throw new KferryError(
+    explainStop(
+      cursor.stop,
+      inflow.source.name,
+      partition,
+      `--from ${first.name} --to ${standby.name} --name ${inflow.route.mirror}`,
+    ),
+  );
 }
 
 /** Whether the range holds any record to copy. */
