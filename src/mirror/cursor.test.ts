@@ -23,10 +23,12 @@ function promised(shapes) {
 
 test('the offset map lists each confirmed record where it landed, also across being stored', () => {
   const property = fc.property(spans, landings, (shapes, steps) => {
-    let { cursor, records } = promised(shapes);
+    const start = promised(shapes);
+    const { records } = start;
+    let { cursor } = start;
     const landed = [];
     let target = 0;
-    for (const step of steps.filter(() => records.length > 0)) {
+    for (const step of steps) {
       const count = Math.min(step.count, records.length);
       if (count === 0) break;
       confirm(cursor, count, (target += step.gap));

@@ -20,7 +20,7 @@ import { Faults } from './faults.ts';
 import { Fetcher } from './fetcher.ts';
 import { FlowState } from './flow-state.ts';
 import { type OpenFlow, selectorOf } from './open-flow.ts';
-import { type FlowProgress, type Survey, surveyShard } from './progress.ts';
+import { type FlowProgress, type Survey, surveyShard, surveyUnheld } from './progress.ts';
 import { pruneMap } from './prune-map.ts';
 import { REPORT_KEY } from './report.ts';
 import { Selection } from './selection.ts';
@@ -154,11 +154,8 @@ export class FlowRunner {
       notes.set(number, { ...surveyShard(this.#context, shard.copies.values(), survey, capped), fault });
       void shard.flush();
     }
-    // What was copied still counts after its shards have gone to another worker.
-    for (const [topic, tally] of this.#tallies) {
-      if (!survey.topics.has(topic))
-        survey.topics.set(topic, { topic, ...tally, lagRecords: 0, completeAtMs: this.#context.clock.wallMs() });
-    }
+    const unheld = [...(assigned ?? [])].flatMap((number) => (shards.has(number) ? [] : (notes.get(number) ?? [])));
+    surveyUnheld(survey, this.#tallies, unheld, this.#context.clock.wallMs());
     this.#context.budget.share = (assigned?.size || SHARDS) / SHARDS;
     return {
       mirror: flow.mirror.name,

@@ -1,7 +1,7 @@
 import type { FlowContext, Tally } from './context.ts';
 import type { PartitionCopy } from './copy.ts';
 import { firstUnconfirmed } from './cursor.ts';
-import { type Bottleneck, noteOf, type ShardNote } from './report.ts';
+import { type Bottleneck, completeAtOf, noteOf, type ShardNote } from './report.ts';
 import { explainStop, type Stoppage } from './stop.ts';
 
 /** One topic, as far as this worker copies it. The counts run from the worker's start. */
@@ -64,6 +64,20 @@ export function surveyShard(
   if (worst && note.behind.some(([topic]) => topic === worst.link.source.name))
     note.bottleneck = bottleneckOf(worst, capped);
   return note;
+}
+
+/** What was copied still counts after its shards have gone, and a shard that is ours but not claimed falls behind. */
+export function surveyUnheld(
+  survey: Survey,
+  tallies: ReadonlyMap<string, Tally>,
+  notes: ShardNote[],
+  nowMs: number,
+): void {
+  for (const [topic, tally] of tallies) {
+    const total = survey.topics.get(topic) ?? { topic, ...tally, lagRecords: 0, completeAtMs: nowMs };
+    total.completeAtMs = Math.min(total.completeAtMs, ...notes.map((note) => completeAtOf(note, topic)));
+    survey.topics.set(topic, total);
+  }
 }
 
 function bottleneckOf({ state, intake, outbox }: PartitionCopy, capped: boolean): Bottleneck {

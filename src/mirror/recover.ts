@@ -64,7 +64,9 @@ export async function planRecovery(
     );
   const replaced = renew(registry.state);
   if (replaced.source || replaced.target) {
-    return replacedTopic(flow, request, replaced.target, async () => void (await registry.update(renew, signal)));
+    return replacedTopic(flow, request, replaced.target, async () => {
+      await registry.update(renew, signal);
+    });
   }
   if (listed.target.id === undefined) return undefined;
 

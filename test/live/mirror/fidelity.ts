@@ -53,7 +53,7 @@ export async function writeAwkwardTopics(source: TestCluster, codecs: readonly (
       await judge.createTopic(topic, { partitions: 2 });
       await judge.produceNumbered(topic, 120, { codec, perTransaction: 10, abortEvery: 3 });
       await eventually(
-        async () => `${await judge.endOffsets(topic, 'read_committed')}` === `${await judge.endOffsets(topic)}`,
+        async () => (await judge.endOffsets(topic, 'read_committed')).join() === (await judge.endOffsets(topic)).join(),
       );
     },
     async compacted(topic: string, codec) {

@@ -50,7 +50,7 @@ describe.concurrent('loss is announced, and stops only the partition concerned',
     await mirror.waitFor(/is stopped: a record is too large at offset 1/);
     expect(await ab.values(topic)).toEqual(['one']);
     await ab.recover(mirror.stderr, 'skip');
-    await eventually(async () => `${await ab.values(topic)}` === 'one,three');
+    await eventually(async () => (await ab.values(topic)).join() === 'one,three');
   });
 
   test('when a compacted target meets a null key, until the cause is gone', async () => {

@@ -23,7 +23,7 @@ async function shares(mirror: string): Promise<number[]> {
 }
 
 const untilShares = (mirror: string, wanted: number[]) =>
-  eventually(async () => `${await shares(mirror)}` === `${wanted}`);
+  eventually(async () => (await shares(mirror)).join() === wanted.join());
 
 async function topicWith(name: string, records = 0, partitions = 12) {
   const topic = freshName(name);

@@ -60,7 +60,8 @@ export async function startFakeConfluent({ firstId = 1, authorization = undefine
       return shown.find((each) => contentOf(each) === contentOf(body)) ?? refuse(404, 'Schema not found');
     if (!version) return shown.map((each) => each.version);
     const found = shown.find((each) => each.version === Number(version)) ?? refuse(404, 'Version not found');
-    return method === 'DELETE' ? (found.deleted = true) && found.version : found;
+    if (method === 'DELETE') found.deleted = true;
+    return method === 'DELETE' ? found.version : found;
   }
 
   const server = createServer(async (request, response) => {
