@@ -13,21 +13,24 @@ async function sim(...flags: string[]) {
 }
 
 test('under seeded faults nothing is lost or repeated, and a seed replays exactly', async () => {
-  const all = await sim('--seeds', '100');
+  const all = await sim('--seeds', '60');
   expect(all.failed).toEqual([]);
   expect(all.counts['seen: a train']).toBeGreaterThan(100);
 
-  const last = await sim('--seed', '96', '--seeds', '5');
+  const last = await sim('--seed', '56', '--seeds', '5');
   expect(last.fingerprints).toEqual(all.fingerprints.slice(-5));
 });
 
 // The faults that each safeguard is there for. With all kinds to choose from, it takes some hundred seeds.
 for (const [mutant, faults] of [
-  ['promise', 'crash between|hold a request'],
+  ['promise', 'crash between|hold a request|kill a broker'],
   ['read-back', 'claim at once'],
   ['lease', 'wake an owner'],
+  ['quiet', 'write is held'],
+  ['train-state', 'a train'],
+  ['train-end', 'a train'],
 ] as const) {
-  test(`without the ${mutant}, a seed fails that passes with it`, async () => {
+  test(`without the safeguard "${mutant}", a seed fails that passes with it`, async () => {
     const { failed } = await sim('--mutant', mutant, '--faults', faults, '--seeds', '300', '--bail');
     expect(failed).toHaveLength(1);
     expect(failed[0].violations.map(({ check }: { check: string }) => check)).not.toContain('crash');

@@ -10,11 +10,25 @@ interface Mutant {
 
 export const MUTANTS: Record<string, Mutant> = {
   /** Records are sent without waiting for the journal to hold their offsets. */
-  promise: { file: 'mirror/outbox.ts', from: 'this.#durable - this.#removed', to: 'this.#added - this.#removed' },
+  promise: {
+    file: 'mirror/shard.ts',
+    from: 'await this.claim.write(changes)',
+    to: 'for (const copy of this.copies.values()) copy.outbox.promising()(), copy.advance(); await this.claim.write(changes)',
+  },
   /** A claimant believes the broker that it has won. */
   'read-back': { file: 'journal/acquire.ts', from: 'journal.last?.owner.nonce !== nonce ||', to: '' },
   /** An owner acts however long ago it last wrote its journal. */
   lease: { file: 'journal/claim.ts', from: 'this.#renewedAtMs < LEASE_MS', to: 'this.#renewedAtMs < Infinity' },
+  /** Old records are sent again at once, while an earlier request may still land. */
+  quiet: { file: 'mirror/copy.ts', from: 'this.#syncedAtMs < this.#quietAtMs', to: 'false' },
+  /** Old records go in trains too. */
+  'train-state': { file: 'mirror/copy.ts', from: 'maxBytes, recentFromMs,', to: 'maxBytes, recentFromMs: -Infinity,' },
+  /** No batch of a train waits for the replicas. */
+  'train-end': {
+    file: 'mirror/sender.ts',
+    from: "fromEnd === 1 ? 'all' : 'leader'",
+    to: "length === 1 ? 'all' : 'leader'",
+  },
 };
 
 /** Call it before the production code is imported. */

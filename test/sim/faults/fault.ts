@@ -22,6 +22,10 @@ export const writesData = ({ api, request }: Call) =>
 const writesState = (call: Call, text: string) =>
   call.api === 'Produce' && !writesData(call) && call.request.batches.some(({ batch }: any) => batch.includes(text));
 
+export const makesPromise = (call: Call) =>
+  writesState(call, 'cursor/') &&
+  call.request.batches.some(({ batch }: any) => /"pending":\[\d/.test(batch.toString()));
+
 /** The calls around which a fault does the most harm. */
 export const MOMENTS: Record<string, (call: Call) => boolean> = {
   'any call': () => true,

@@ -1,8 +1,9 @@
 import type { Scene } from '../run/scene.ts';
 import type { Worker } from '../run/workers.ts';
+import type { Connection } from '../world/connection.ts';
 import type { Watcher } from '../world/network.ts';
 import { DAY, HOUR, SECOND } from '../world/timeline.ts';
-import { ambushAnywhere, anyDurationMs, type Fault, MOMENTS } from './fault.ts';
+import { ambush, ambushAnywhere, anyDurationMs, type Fault, MOMENTS, makesPromise } from './fault.ts';
 
 const MOST_WORKERS = 4;
 
@@ -15,26 +16,30 @@ function onAnyWorker(act: (scene: Scene, worker: Worker) => void): Fault {
   };
 }
 
-function betweenEffects(act: (scene: Scene, worker: Worker) => void): Fault {
-  return (scene, struck) =>
-    ambushAnywhere(scene, scene.dice.pick(['sent', 'answered'] as const), ({ client }, moment) => {
+/** `promised` picks the moment at which a worker has just been allowed to send. */
+function betweenEffects(act: (scene: Scene, worker: Worker) => void, promised = false): Fault {
+  return (scene, struck) => {
+    const strike = ({ client }: Connection, moment: string) => {
       const worker = [...scene.workers.alive].find(({ process }) => process === client);
       if (!worker) return;
       struck(`${client.name}, as ${moment}`);
       // After this turn, so that what it is writing gets out.
       scene.timeline.after(0, () => act(scene, worker));
-    });
+    };
+    if (promised) ambush(scene, 'answered', makesPromise, (connection) => strike(connection, 'a promise is stored'));
+    else ambushAnywhere(scene, scene.dice.pick(['sent', 'answered'] as const), strike);
+  };
 }
 
 const kill = ({ workers }: Scene, worker: Worker) => workers.kill(worker);
 const freeze = (scene: Scene, worker: Worker) => scene.lasting(anyDurationMs(scene), scene.workers.freeze(worker));
 
-const outlastTakeover = betweenEffects((scene, worker) => {
-  const frozenMs = scene.dice.spread(7 * SECOND, 14 * SECOND);
+function freezePastTakeover(scene: Scene, worker: Worker): void {
+  const frozenMs = scene.dice.int(9 * SECOND, 18 * SECOND);
   scene.healAtMs = scene.timeline.nowMs + frozenMs;
   scene.lasting(frozenMs, scene.workers.freeze(worker));
   if (scene.workers.serving.length < 2) scene.workers.start();
-});
+}
 
 /**
  * One worker is frozen as the group gives it every shard, and wakes when another has been given them instead. It hears
@@ -82,7 +87,7 @@ export const WORKER_FAULTS: Record<string, Fault> = {
   'crash between two effects': betweenEffects(kill),
   'freeze between two effects': betweenEffects(freeze),
   'wake an owner after its takeover': (scene, struck) =>
-    scene.healAtMs <= scene.timeline.nowMs && outlastTakeover(scene, struck),
+    scene.healAtMs <= scene.timeline.nowMs && betweenEffects(freezePastTakeover, scene.dice.chance(0.6))(scene, struck),
   'make two workers claim at once': raceClaims,
   'jump the clock': onAnyWorker(({ dice }, { process }) => {
     process.skewMs = dice.pick([-1, 1]) * dice.pick([dice.spread(SECOND, DAY), 8 * DAY]);
