@@ -28,6 +28,7 @@ export interface BrokerFacts {
 
 export interface LayoutFacts extends Pick<Health, 'totals'> {
   brokers: BrokerFacts[];
+  /** `trouble` is what is wrong now. What the loss of a rack would do is only `advice` here. */
   findings: Pick<Health['findings'][0], 'level' | 'message' | 'remedy'>[];
   /** From its registry. */
   region?: string;
@@ -71,7 +72,11 @@ export function readLayoutFacts(connections: Connections, config: ClusterConfig)
       brokers: brokers.map(({ id, rack, state, bytes, replicas }) => {
         return { id, rack, state, bytes, replicas, leaders: led.get(id)?.length ?? 0 };
       }),
-      findings: findings.map(({ level, message, remedy }) => ({ level, message, remedy })),
+      findings: findings.map(({ level, message, remedy, topics }) => ({
+        level: topics ? 'advice' : level,
+        message,
+        remedy,
+      })),
       ...(registry instanceof KferryError ? { rules: [] } : { region: registry.region, rules: registry.rules() }),
     };
   });

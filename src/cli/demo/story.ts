@@ -107,7 +107,7 @@ async function keepRunning(stage: Stage, regions: Regions, configFile: string, s
   stage.chapter('Look around');
   const [{ loadConfig }, { serveDashboard }] = await Promise.all([
     import('../../config/load.ts'),
-    import('../../server/dashboard.ts'),
+    import('../../server/serve.ts'),
   ]);
   await using dashboard = await serveDashboard({
     config: await loadConfig(configFile),

@@ -4,18 +4,18 @@ import { KferryError } from '../../model/errors.ts';
 import type { FlowStatus } from '../../status/mirror-status.ts';
 import type { Lookout } from '../lookout.ts';
 import type { Figures, Series } from './render.ts';
-import { lagFigures, TopicLabels } from './topic-labels.ts';
-import { stopFigures, type WorkerMeter } from './worker-meter.ts';
+import { flowSeries, TopicLabels } from './flow-series.ts';
+import type { WorkerMeter } from './worker-meter.ts';
 
 /** A worker has figures of its own to give, so it waits little for a cluster. Prometheus waits 10 s in all. */
 const WORKER_PATIENCE_MS = 1000;
 const PATIENCE_MS = 7000;
 
 export async function scrapeWorker(lookout: Lookout, meter: WorkerMeter, flows: readonly Flow[]): Promise<Series[]> {
-  const running = flows.filter((flow) => meter.flows.has(flowName(flow)));
+  const running = flows.filter((flow) => meter.runs(flowName(flow)));
   const ofFlow = async (flow: Flow) => {
     const notes = await lookout.notes(flow, WORKER_PATIENCE_MS);
-    return meter.flows.get(flowName(flow))?.series(notes, flow.mirror.groups.length > 0) ?? [];
+    return meter.series(flowName(flow), notes, flow.mirror.groups.length > 0);
   };
   const clusters = new Set(running.flatMap(({ source, target }) => [source, target]));
   const ofClusters = [...clusters].map((cluster) => clusterSeries(lookout, cluster, WORKER_PATIENCE_MS));
@@ -28,24 +28,22 @@ export async function scrapeClusters(lookout: Lookout, { clusters }: Config): Pr
     lookout.mirrors(PATIENCE_MS),
     ...clusters.values().map((cluster) => clusterSeries(lookout, cluster, PATIENCE_MS)),
   ]);
-  return [...(mirrors?.flows.flatMap(flowSeries) ?? []), ...ofClusters.flat()];
+  return [...(mirrors?.flows.flatMap(statusSeries) ?? []), ...ofClusters.flat()];
 }
 
-export function flowSeries(flow: FlowStatus): Series[] {
-  const { mirror, source, target, state, topics, stopped, workers, groups, alarms } = flow;
+function statusSeries(flow: FlowStatus): Series[] {
+  const { state, workers, groups, alarms } = flow;
   if (state === 'unknown') return [];
-  const labels = { mirror, source, target };
   const figures: Figures = {
-    ...stopFigures(stopped),
     mirror_workers: workers.length,
     mirror_group_sync_age_seconds: state === 'failed-over' ? undefined : groups?.ageSeconds,
     mirror_topics_written_after_failover: alarms.length,
   };
-  const names = new TopicLabels();
-  names.update(topics.map(({ topic }) => topic).sort());
-  const lags = topics.map((each) => ({ ...each, isHeld: each.state === 'paused' || each.state === 'failed-over' }));
-  const byTopic = [...lagFigures(lags, names)];
-  return [{ labels, figures }, ...byTopic.map(([topic, each]) => ({ labels: { ...labels, topic }, figures: each }))];
+  const topics = flow.topics.map((each) => ({
+    ...each,
+    isHeld: each.state === 'paused' || each.state === 'failed-over',
+  }));
+  return flowSeries({ ...flow, figures, topics }, new TopicLabels());
 }
 
 async function clusterSeries(lookout: Lookout, cluster: ClusterConfig, patienceMs: number): Promise<Series[]> {

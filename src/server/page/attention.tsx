@@ -6,7 +6,7 @@ const FIRST_SHOWN = 3;
 const MOST_PLACES = 3;
 
 /** A command that ends a line is set apart, and one click selects it. */
-function Remedy({ text }: { text: string }) {
+export function Remedy({ text }: { text: string }) {
   return text.split('\n').map((line) => {
     const [, words = line, command] = /^(.*run: |)(kferry [^,]*)$/.exec(line) ?? [];
     return (

@@ -138,6 +138,8 @@ function Chart({ quantity, overview: { flows, history } }: { quantity: Quantity;
 }
 
 export function Charts({ overview }: { overview: Overview }) {
+  const hasTwin = ({ mirror, source, target }: FlowBrief) =>
+    overview.flows.some((other) => other.mirror !== mirror && other.source === source && other.target === target);
   return (
     <section class="card charts">
       {QUANTITIES.map((quantity) => (
@@ -145,8 +147,8 @@ export function Charts({ overview }: { overview: Overview }) {
       ))}
       <p class="legend">
         {overview.flows.map((flow, index) => (
-          <span key={index} title={flow.mirror}>
-            <Swatch index={index} /> <Route {...flow} />
+          <span key={index}>
+            <Swatch index={index} /> <Route {...flow} /> {hasTwin(flow) && `(${flow.mirror})`}
           </span>
         ))}
       </p>

@@ -1,6 +1,7 @@
 import { formatBytes, formatCount, formatDuration, formatRate, plural } from '../../model/units.ts';
-import type { BrokerFacts, MoveFacts } from '../../status/cluster-facts.ts';
+import type { BrokerFacts, LayoutFacts, MoveFacts } from '../../status/cluster-facts.ts';
 import type { ClusterBrief, Overview } from '../api.ts';
+import { Remedy } from './attention.tsx';
 import { Bar, sum } from './bits.tsx';
 
 function Brokers({ brokers }: { brokers: BrokerFacts[] }) {
@@ -53,7 +54,7 @@ function Brokers({ brokers }: { brokers: BrokerFacts[] }) {
 function Moves({ moves: { run, bytesLeft, partitionsLeft, largest } }: { moves: MoveFacts }) {
   if (!run && partitionsLeft === 0) return null;
   const facts = [
-    `${plural(partitionsLeft, 'partition')} and ${formatBytes(bytesLeft)} left`,
+    `${formatBytes(bytesLeft)} left in ${plural(partitionsLeft, 'partition')}`,
     run?.bytesPerSecond && formatRate(run.bytesPerSecond),
     run?.timeLeftMs && `about ${formatDuration(Math.max(1000, run.timeLeftMs))} to go`,
   ];
@@ -78,6 +79,22 @@ function Moves({ moves: { run, bytesLeft, partitionsLeft, largest } }: { moves: 
   );
 }
 
+function Advice({ findings }: Pick<LayoutFacts, 'findings'>) {
+  const advice = findings.filter(({ level }) => level === 'advice');
+  if (advice.length === 0) return null;
+  return (
+    <details class="advice">
+      <summary>{plural(advice.length, 'thing')} to improve</summary>
+      {advice.map(({ message, remedy }) => (
+        <div key={message}>
+          <p>{message}</p>
+          <Remedy text={remedy} />
+        </div>
+      ))}
+    </details>
+  );
+}
+
 function Cluster({ cluster: { name, region, layout, moves, problem } }: { cluster: ClusterBrief }) {
   const totals = layout && [
     plural(layout.totals.topics, 'topic'),
@@ -92,6 +109,7 @@ function Cluster({ cluster: { name, region, layout, moves, problem } }: { cluste
       <p class="muted">{totals?.filter(Boolean).join(' · ') ?? problem?.message ?? 'Reading…'}</p>
       {layout && <Brokers brokers={layout.brokers} />}
       {moves && <Moves moves={moves} />}
+      {layout && <Advice findings={layout.findings} />}
     </article>
   );
 }

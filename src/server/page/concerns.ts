@@ -9,14 +9,14 @@ export interface Concern extends Omit<Problem, 'code'> {
 
 type Found = Omit<Problem, 'code'>;
 
-function ofFlow({ problems, stopped, counts }: FlowBrief): Found[] {
+function stopsOf({ stopped, counts }: FlowBrief): Found[] {
   const unlisted = counts.stopped - stopped.length;
   const more = {
     message: `${plural(unlisted, 'more is', 'more are')} stopped.`,
     remedy: 'To list all, run: kferry status --all',
   };
   const stops = [...stopped, ...(unlisted > 0 ? [more] : [])];
-  return [...problems, ...stops.map((stop): Found => ({ ...stop, level: 'trouble' }))];
+  return stops.map((stop) => ({ ...stop, level: 'trouble' }));
 }
 
 function ofCluster({ problem, layout, moves }: ClusterBrief): Found[] {
@@ -38,10 +38,11 @@ function ofCluster({ problem, layout, moves }: ClusterBrief): Found[] {
 
 /** Trouble comes first. What is true of several flows, such as a cluster being down, is said once. */
 export function concernsOf({ flows, clusters }: Overview): Concern[] {
+  const placeOf = ({ mirror, source, target }: FlowBrief) => `${mirror}: ${source} → ${target}`;
   const found = [
-    ...clusters.filter(({ isDown }) => isDown).map((cluster) => ({ place: cluster.name, list: ofCluster(cluster) })),
-    ...flows.map((flow) => ({ place: `${flow.mirror}: ${flow.source} → ${flow.target}`, list: ofFlow(flow) })),
-    ...clusters.filter(({ isDown }) => !isDown).map((cluster) => ({ place: cluster.name, list: ofCluster(cluster) })),
+    ...clusters.map((cluster) => ({ place: cluster.name, list: ofCluster(cluster) })),
+    ...flows.map((flow) => ({ place: placeOf(flow), list: flow.problems })),
+    ...flows.map((flow) => ({ place: placeOf(flow), list: stopsOf(flow) })),
   ];
   const byText = new Map<string, Concern>();
   for (const { place, list } of found) {

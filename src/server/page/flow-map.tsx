@@ -4,11 +4,12 @@ import { flowTitle, secondsText, stateText } from '../../status/wording.ts';
 import type { ClusterBrief, FlowBrief, Overview } from '../api.ts';
 import { compact, sum, type Tone, toneOf } from './bits.tsx';
 import { useMedia } from './hooks.ts';
-import { LABEL, layOut, type MapLayout, NODE, type Point } from './map-layout.ts';
+import { layOut } from './map-layout.ts';
+import { LABEL, type Link, type MapLayout, NODE, type Point } from './map-shapes.ts';
 
 const WORST_FIRST: Tone[] = ['bad', 'warn', 'good', 'quiet'];
 /** A large map scrolls before its words become too small to read. */
-const [LEAST_SCALE, MOST_SCALE] = [0.7, 1.25];
+const [LEAST_SCALE, MOST_SCALE] = [0.68, 1.15];
 
 const boxAround = ({ x, y }: Point, { width, height }: typeof NODE) => {
   return { x: x - width / 2, y: y - height / 2, width, height };
@@ -53,7 +54,7 @@ export function FlowMap({ overview: { flows, clusters: all } }: { overview: Over
   const clusters = all.filter(({ name }) => flows.some(({ source, target }) => name === source || name === target));
   const numberOf = (name: string) => clusters.findIndex((cluster) => cluster.name === name);
   const bundles = [...Map.groupBy(flows, ({ source, target }) => `${numberOf(source)} ${numberOf(target)}`)];
-  const links = bundles.map(([key]) => key.split(' ').map(Number) as [number, number]);
+  const links = bundles.map(([key]) => key.split(' ').map(Number) as Link);
   const map = useMemo(() => layOut(clusters.length, links, isUpright), [links.join(' '), isUpright]);
   const size = { minWidth: `${LEAST_SCALE * map.width}px`, maxWidth: `${MOST_SCALE * map.width}px` };
   return (

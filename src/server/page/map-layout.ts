@@ -1,27 +1,11 @@
 import { graphlib, layout } from '@dagrejs/dagre';
-
-export const NODE = { width: 128, height: 76 };
-export const LABEL = { width: 76, height: 38 };
-/** Leaves room for an arrow's head. */
-const GAP = 7;
-
-export interface Point {
-  x: number;
-  y: number;
-}
-
-export interface MapLayout {
-  width: number;
-  height: number;
-  /** Their centres, in the order given. */
-  nodes: Point[];
-  edges: { path: string; label: Point }[];
-}
+import { layOutInRing } from './map-ring.ts';
+import { GAP, LABEL, type Link, type MapLayout, NODE, type Point, pointText } from './map-shapes.ts';
 
 type Axes = [along: keyof Point, across: keyof Point];
 
 /** Clusters are given by number, so no name ever becomes a key in the library's objects. */
-export function layOut(count: number, links: readonly [from: number, to: number][], isUpright: boolean): MapLayout {
+export function layOut(count: number, links: readonly Link[], isUpright: boolean): MapLayout {
   const graph = new graphlib.Graph().setGraph({
     rankdir: isUpright ? 'TB' : 'LR',
     ranksep: isUpright ? 56 : 64,
@@ -32,6 +16,8 @@ export function layOut(count: number, links: readonly [from: number, to: number]
   });
   for (let node = 0; node < count; node++) graph.setNode(`${node}`, { ...NODE });
   for (const [from, to] of links) graph.setEdge(`${from}`, `${to}`, { ...LABEL, labelpos: 'c' });
+  // Where every cluster reaches every other, none comes first, and ranks would only tangle the lines.
+  if (count > 2 && graphlib.alg.tarjan(graph).length === 1) return layOutInRing(count, links, isUpright);
   layout(graph);
 
   const axes: Axes = isUpright ? ['y', 'x'] : ['x', 'y'];
@@ -73,12 +59,11 @@ function dock(ends: readonly End[], [along, across]: Axes): void {
 
 /** It passes each point in the direction of the ranks. */
 function curveThrough(points: readonly Point[], [along]: Axes): string {
-  const text = ({ x, y }: Point) => `${x.toFixed(1)},${y.toFixed(1)}`;
   const steps = points.map((to, index) => {
     const from = points[index - 1];
-    if (!from) return `M${text(to)}`;
+    if (!from) return `M${pointText(to)}`;
     const middle = { [along]: (from[along] + to[along]) / 2 };
-    return `C${text({ ...from, ...middle })} ${text({ ...to, ...middle })} ${text(to)}`;
+    return `C${pointText({ ...from, ...middle })} ${pointText({ ...to, ...middle })} ${pointText(to)}`;
   });
   return steps.join(' ');
 }
