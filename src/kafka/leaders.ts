@@ -6,6 +6,7 @@ import { BrokerError, isPassing } from './errors.ts';
 
 const UNKNOWN_TOPIC_OR_PARTITION = 3;
 const LEADER_NOT_AVAILABLE = 5;
+const FENCED_LEADER_EPOCH = 74;
 const UNKNOWN_TOPIC_ID = 100;
 
 /** A partition and who leads it. Requests carry the epoch, so a broker that is no longer the leader refuses them. */
@@ -32,6 +33,14 @@ export async function leaderOf(cluster: Cluster, wanted: string | TopicRef, part
 
 export function leaderName({ topic, partition }: Pick<Leader, 'topic' | 'partition'>): string {
   return `${topic.name}-${partition}`;
+}
+
+/** A deposed leader that has not heard so still answers, from a log that looks truncated to one who has seen a later epoch. */
+export function throwIfDeposed(cluster: Cluster, leader: Leader, seenEpoch: number): void {
+  if (leader.leaderEpoch >= seenEpoch) return;
+  cluster.forgetTopic(leader.topic.name);
+  const doing = `find the leader of ${leaderName(leader)} on cluster ${cluster.name}`;
+  throw new BrokerError(FENCED_LEADER_EPOCH, doing, `broker ${leader.broker} has been replaced`);
 }
 
 /** Runs work against a partition's leader, following the leader until the cluster's retry deadline. */

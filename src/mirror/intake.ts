@@ -2,7 +2,7 @@ import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError } from '../kafka/errors.ts';
 import type { FetchedPartition } from '../kafka/fetch.ts';
 import { Frame } from '../kafka/frames.ts';
-import { leaderOf } from '../kafka/leaders.ts';
+import { leaderOf, throwIfDeposed } from '../kafka/leaders.ts';
 import { offsetAt } from '../kafka/offsets.ts';
 import { present } from '../model/errors.ts';
 import { type SourceOffset, sourceOffset } from '../model/offsets.ts';
@@ -138,6 +138,7 @@ export class Intake {
   /** Says why the source has no record at our position, or undefined if it has by now. */
   async explainOutOfRange(source: Cluster): Promise<Stop | undefined> {
     const leader = await leaderOf(source, this.topic, this.partition);
+    throwIfDeposed(source, leader, this.lastFetchedEpoch);
     const [start, end] = await Promise.all([offsetAt(source, leader, 'start'), offsetAt(source, leader, 'end')]);
     if (start > this.fetchAt)
       return { reason: 'retention', offset: this.fetchAt, end: sourceOffset(start), detail: '' };

@@ -1,7 +1,7 @@
 import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError } from '../kafka/errors.ts';
 import { readLog } from '../kafka/fetch.ts';
-import { type Leader, leaderName } from '../kafka/leaders.ts';
+import { type Leader, leaderName, throwIfDeposed } from '../kafka/leaders.ts';
 import { epochEnd, offsetAt, producerStates } from '../kafka/offsets.ts';
 import { sleep } from '../model/clock.ts';
 import { sourceOffset, targetOffset } from '../model/offsets.ts';
@@ -36,6 +36,7 @@ export interface TargetLog {
  */
 export async function resync(log: TargetLog, cursor: Cursor): Promise<Stop | undefined> {
   const { cluster, leader } = log;
+  throwIfDeposed(cluster, leader, cursor.targetEpoch);
   // Producer state covers the unreplicated tail, so it is read before waiting for that tail.
   const [states, start] = await Promise.all([producerStates(cluster, leader), offsetAt(cluster, leader, 'start')]);
   const end = await replicatedEnd(log);
