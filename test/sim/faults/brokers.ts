@@ -135,6 +135,21 @@ export const BROKER_FAULTS: Record<string, Fault> = {
     });
   },
 
+  /** The worker wakes to cursors from a later epoch, while the leader that it knows still answers for the earlier one. */
+  'depose a leader while a worker sleeps'(scene, struck) {
+    const { dice, workers, timeline } = scene;
+    const [cluster, place, worker] = [anyCluster(scene), dice.pick(scene.places), dice.pick(workers.serving)];
+    const broker = scene.leaderAt(cluster, place)?.broker;
+    if (!worker || !broker?.inTouch || scene.healAtMs > timeline.nowMs) return;
+    if (!elect(scene, cluster, place.plan.name, place.partition, broker.id)) return;
+    struck(`${broker.name} ${place.name}, ${worker.process.name}`);
+    scene.healAtMs = timeline.nowMs + 16 * SECOND;
+    befall(scene, 'isolate', broker, 16 * SECOND);
+    scene.lasting(dice.int(10 * SECOND, 13 * SECOND), workers.freeze(worker));
+    const standIn = workers.start();
+    scene.lasting(dice.int(10 * SECOND, 13 * SECOND), () => standIn.process.after(0, () => standIn.stopping.abort()));
+  },
+
   'evict fetch sessions'({ source }, struck) {
     struck();
     for (const broker of source.brokers) broker.sessions.clear();
