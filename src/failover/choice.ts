@@ -6,11 +6,9 @@ import { type Flow, flowsOf } from '../config/flows.ts';
 import type { OpenOptions } from '../mirror/open-flow.ts';
 import { type KferryError, refusal } from '../model/errors.ts';
 import { matchesAny, type Pattern, parsePattern } from '../model/patterns.ts';
-import type { Transform } from '../routes/link.ts';
 import { processOutside } from '../routes/refusals.ts';
 import { describeBar, namesOf, RuleMatcher, regionsOf, ruleAgainst, rulesOf } from '../routes/residency.ts';
 import { ownerOf } from '../routes/route.ts';
-import { transformFor } from '../routes/transform.ts';
 import { noteIn, SYNC_KEY } from './groups/sync-state.ts';
 import type { Pair } from './map/atlas.ts';
 import type { Inflow } from './map/inflow.ts';
@@ -32,7 +30,7 @@ export interface Choice extends OpenOptions {
   region?: string | undefined;
 }
 
-export const NEVER = new AbortController().signal;
+export const NEVER: AbortSignal = new AbortController().signal;
 
 export function picksTopic({ topics, exclude = [] }: Choice, ...names: string[]): boolean {
   const matches = (patterns: readonly Pattern[]) => names.some((name) => matchesAny(patterns, name));
@@ -79,6 +77,11 @@ export function configuredFlow({ config }: Choice, { route }: Inflow, [source, t
 
 export type ClusterPair = readonly [source: ClusterConfig, target: ClusterConfig];
 
+export function exactly(topics: readonly string[]): Pattern {
+  const listed = new Set(topics);
+  return { source: topics.join('|'), matches: (topic) => listed.has(topic) };
+}
+
 /** A one-way flow of exactly these topics, which changes no record and no setting. */
 export function plainFlow(
   name: string,
@@ -86,13 +89,11 @@ export function plainFlow(
   topics: readonly string[],
   more: Partial<MirrorConfig>,
 ): Flow {
-  const listed = new Set(topics);
-  const pattern = { source: topics.join('|'), matches: (topic: string) => listed.has(topic) };
   const shape = { kind: 'one-way', from: [source], to: [target] } as const;
   return {
     source,
     target,
-    mirror: { ...MIRROR_DEFAULTS, name, shape, topics: [pattern], syncSettings: false, ...more },
+    mirror: { ...MIRROR_DEFAULTS, name, shape, topics: [exactly(topics)], syncSettings: false, ...more },
   };
 }
 
@@ -102,18 +103,6 @@ export function needsConfig({ route, source }: Inflow, why: string): KferryError
     message: `Mirror ${route.mirror} ${why} ${source.name}, and the config does not describe that mirror.`,
     remedy: 'Give the config that the mirror runs with, by --config FILE.',
   });
-}
-
-/** What the route does to records. */
-export function transformOf(
-  choice: Choice,
-  inflow: Inflow,
-  clusters: ClusterPair,
-  target: Site,
-): Transform | undefined {
-  const flow = configuredFlow(choice, inflow, clusters);
-  if (!flow && inflow.route.alters) throw needsConfig(inflow, 'filters or rewrites');
-  return flow && transformFor(flow, inflow.route.source, inflow.into, target.cluster.runtime.clock);
 }
 
 /** The groups that a move takes: those asked for, or else those that the routes' mirrors translate, or else all. */

@@ -63,8 +63,9 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
     ),
     unroutedTopics(options, source, target, signal),
   ]);
-  const checks = () => (options.verify === false ? undefined : checksFor(options, leg, inflows));
-  checks();
+  const checks = async () => (options.verify === false ? undefined : checksFor(options, leg, inflows, signal));
+  // What cannot be verified is refused now. Schemas may still be on their way, so the checks are made again later.
+  await checks();
   const first = await look();
   const topics = await lagOf(leg, inflows, ends, signal);
   const plan = { from: from.name, to: to.name, bootstrap: to.bootstrap, topics, ...first.summary };
@@ -81,7 +82,7 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
     for (const flow of flows) copier.start(flow);
     await copier.reach(leg, inflows, ends, signal);
   }
-  const wanted = checks();
+  const wanted = await checks();
   if (wanted) onStep?.(`Comparing ${plural(inflows.length, 'topic')}.`);
   const verification = wanted && (await runChecks(leg, wanted, options, signal));
   if (verification?.differences.length) return { ...plan, verification, done: false, failed: [] };

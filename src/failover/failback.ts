@@ -1,7 +1,7 @@
 import type { Flow } from '../config/flows.ts';
 import { type KferryError, present, refusal } from '../model/errors.ts';
 import { plural } from '../model/units.ts';
-import { NEVER, residencyBetween, transformOf } from './choice.ts';
+import { NEVER, residencyBetween } from './choice.ts';
 import { Atlas } from './map/atlas.ts';
 import type { Inflow } from './map/inflow.ts';
 import { arrearsOf, type FailbackTopic, type Roles, rolesOf, sourcesOf, targetsOf } from './move/arrears.ts';
@@ -15,6 +15,7 @@ import { setAside } from './move/set-aside.ts';
 import { byOwner, holdOf, openRecord, restartRoutes, stopRoutes } from './move/stop-routes.ts';
 import { approved, type MoveOptions, type MovePlan, type MoveResult } from './move/transfer.ts';
 import { WayBack } from './move/way-back.ts';
+import { transformsOf } from './transforms.ts';
 
 const WATCH_MS = 1500;
 const DEFAULT_WAIT_MS = 30_000;
@@ -69,7 +70,8 @@ class Failback {
     const [options, signal] = [this.#options, this.#signal];
     const residency = residencyBetween(options, standby.site, first.site);
     for (const { source, target } of oneWay) residency.checkProcess(target.name, source.name);
-    for (const inflow of this.#roles.guarded) transformOf(options, inflow, out.clusters, standby.site);
+    // Only so that a missing config is refused before anything changes.
+    await transformsOf(options, out, this.#roles.guarded, signal);
     const [onStandby, onFirst, flowsOut, flowsBack] = await Promise.all([
       watchWrites(standby.site, targetsOf(this.#roles.returning), WATCH_MS, signal),
       watchWrites(first.site, sourcesOf(this.#roles.guarded), WATCH_MS, signal),
@@ -133,7 +135,7 @@ class Failback {
     onStep?.(`Copying new records from ${plan.from} to ${plan.to}.`);
     if (this.#roles.returning.length > 0) {
       await this.#wayBack.placeCursors(signal);
-      copier.start(this.#wayBack.flow);
+      copier.start(this.#wayBack.flow(this.#options));
     }
     for (const flow of this.#flows.back) copier.start(flow);
     const copied = await this.#copyBack(copier);
@@ -157,10 +159,11 @@ class Failback {
     const { out, standby } = this.#trip;
     // After a crash the route may be running again, and its stranded records are then already out of the way.
     const held = this.#roles.guarded.filter((inflow) => holdOf(standby.site, inflow) === 'failed-over');
+    const transforms = await transformsOf(this.#options, out, held, this.#signal, { readOnly: false });
     for (const inflows of byOwner(held).values()) {
       const routes = inflows.map((inflow) => ({
         inflow,
-        transform: transformOf(this.#options, inflow, out.clusters, standby.site),
+        transform: transforms.get(inflow),
       }));
       await setAside(out, standby.store, routes, ends, this.#signal);
     }

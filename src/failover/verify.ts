@@ -44,7 +44,7 @@ export async function verify(options: VerifyOptions): Promise<Verification> {
     const copy = topics.get(each.target);
     return { source: each.source, target: copy && target.placeOf(copy) };
   });
-  const checks = [...checksFor(options, leg, inflows.filter(hasMap)), ...plain];
+  const checks = [...(await checksFor(options, leg, inflows.filter(hasMap), signal)), ...plain];
   if (checks.length === 0) throw noRoutes(options, target);
   return await runChecks(
     leg,

@@ -9,13 +9,12 @@ import { journalName, SHARDS } from '../../mirror/stored.ts';
 import { KferryError, present } from '../../model/errors.ts';
 import { sourceOffset } from '../../model/offsets.ts';
 import { newProducerIdHigh } from '../../routes/origin.ts';
-import { plainFlow } from '../choice.ts';
+import type { Choice } from '../choice.ts';
 import type { Inflow } from '../map/inflow.ts';
 import { firstUncovered } from '../map/offset-map.ts';
+import { RETURN_MIRROR, returnFlow } from '../transforms.ts';
 import type { Leg } from './copier.ts';
 import { Fence } from './fence.ts';
-
-const MIRROR_NAME = 'kferry.failback';
 
 /** What producers have written to one partition of a mirror's target, and its source lacks. */
 export interface NewRecords {
@@ -36,16 +35,16 @@ export class WayBack {
   constructor(leg: Leg, inflows: readonly Inflow[]) {
     this.#leg = leg;
     this.#inflows = inflows;
-    this.#journal = journalName(MIRROR_NAME, leg.source.cluster.id);
+    this.#journal = journalName(RETURN_MIRROR, leg.source.cluster.id);
   }
 
   get links(): StoredLink[] {
     return this.#inflows.map((inflow) => this.#linkOf(inflow));
   }
 
-  get flow(): Flow {
+  flow(choice: Choice): Flow {
     const returns = new Map(this.#inflows.map(({ source, target }) => [target.name, source.name]));
-    return plainFlow(MIRROR_NAME, this.#leg.clusters, [...returns.keys()], { returns });
+    return returnFlow(choice, this.#leg.clusters, returns);
   }
 
   /** By route, and then by partition. What the target held before the mirror began is not new. */

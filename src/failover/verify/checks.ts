@@ -1,8 +1,9 @@
 import { inParallel } from '../../model/parallel.ts';
 import { plural } from '../../model/units.ts';
-import { type Choice, residencyBetween, transformOf } from '../choice.ts';
+import { type Choice, residencyBetween } from '../choice.ts';
 import type { Inflow } from '../map/inflow.ts';
 import type { Leg } from '../move/copier.ts';
+import { transformsOf } from '../transforms.ts';
 import { comparePartition, type Finding } from './partition.ts';
 import { type Check, scopesOf } from './scopes.ts';
 
@@ -38,17 +39,21 @@ export interface CheckOptions {
 }
 
 /** Refuses a route that cannot be compared here. */
-export function checksFor(choice: Choice, { source, target, clusters }: Leg, inflows: readonly Inflow[]): Check[] {
-  const residency = residencyBetween(choice, source, target);
-  return inflows.map((inflow) => {
-    residency.checkProcess(inflow.source.name, inflow.target.name);
-    return {
-      source: inflow.route.source,
-      target: inflow.into,
-      inflow,
-      transform: transformOf(choice, inflow, clusters, target),
-    };
-  });
+export async function checksFor(
+  choice: Choice,
+  leg: Leg,
+  inflows: readonly Inflow[],
+  signal: AbortSignal,
+): Promise<Check[]> {
+  const residency = residencyBetween(choice, leg.source, leg.target);
+  for (const { source, target } of inflows) residency.checkProcess(source.name, target.name);
+  const transforms = await transformsOf(choice, leg, inflows, signal);
+  return inflows.map((inflow) => ({
+    source: inflow.route.source,
+    target: inflow.into,
+    inflow,
+    transform: transforms.get(inflow),
+  }));
 }
 
 export async function runChecks(
