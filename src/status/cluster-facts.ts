@@ -6,7 +6,7 @@ import type { ClusterConfig } from '../config/config.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { listReassignments } from '../kafka/reassignments.ts';
 import { KferryError } from '../model/errors.ts';
-import { homeOf, readIfAble } from '../moves/home.ts';
+import { readIfAble } from '../moves/home.ts';
 import { readSnapshot } from '../moves/read-snapshot.ts';
 import { isUnfinished, readRun } from '../moves/run-format.ts';
 import { clusterStatus, type ListedMove, type RunStatus } from '../moves/status.ts';
@@ -85,7 +85,7 @@ export function readLayoutFacts(connections: Connections, config: ClusterConfig)
 export function readMoveFacts(connections: Connections, config: ClusterConfig): Promise<MoveFacts | KferryError> {
   return ask(connections, config, async (cluster, signal) => {
     const [{ entries }, listed] = await Promise.all([
-      readIfAble(homeOf(cluster, {}), signal),
+      readIfAble(storesIn(cluster).moves, signal),
       listReassignments(cluster, { signal }),
     ]);
     // The whole status reads every topic's settings, which a cluster at rest is spared.

@@ -60,10 +60,12 @@ export class StatusReader {
     if (target instanceof KferryError) return [unknownFlow(flow, target)];
     const found = await connections.within(target.name, READ_LIMIT_MS, async (signal) => {
       const state = await storesIn(target).registry.read(signal);
-      const entries = entriesFrom(state, flow.source, source).filter(
-        ({ mirror }) => this.#choice.anyMirror || mirror === flow.mirror.name,
-      );
-      if (entries.length === 0) return [unstartedFlow(flow, source instanceof KferryError ? source : undefined)];
+      const known = entriesFrom(state, flow.source, source);
+      const entries = known.filter(({ mirror }) => this.#choice.anyMirror || mirror === flow.mirror.name);
+      if (entries.length === 0) {
+        const others = known.map(({ mirror }) => mirror);
+        return [unstartedFlow(flow, others, source instanceof KferryError ? source : undefined)];
+      }
       const statuses = entries.map((entry) => {
         const named = { ...flow, mirror: { ...flow.mirror, name: entry.mirror } };
         const routes = routesOf(state, flow, entry);

@@ -25,7 +25,7 @@ const dashboard: CommandDefinition = (command, cli) =>
       ),
     )
     .action(async (flags) => {
-      const subject = (await mirrorsFromFlags(flags)) ?? (await oneCluster(flags));
+      const subject = (await mirrorsFromFlags(flags, command)) ?? (await oneCluster(flags));
       const [{ serveDashboard }, log] = await Promise.all([import('../../server/serve.ts'), cli.log()]);
       const options = { ...subject, ...flags.listen, allowHosts: flags.allowHost, log, signal: cli.signal };
       const { url, closed } = await serveDashboard(options);

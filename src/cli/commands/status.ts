@@ -67,7 +67,7 @@ const status: CommandDefinition = (command, cli) =>
       ),
     )
     .action(async (flags) => {
-      const mirrors = await mirrorsFromFlags(flags);
+      const mirrors = await mirrorsFromFlags(flags, command);
       await (mirrors?.flows?.length ? ofMirrors(cli, flags, mirrors) : ofCluster(cli, flags));
     });
 

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { type CommandUnknownOpts, InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import { chooseFlows } from '../../config/choice.ts';
 import type { Config } from '../../config/config.ts';
 import { DEFAULT_CONFIG_FILE } from '../../config/load.ts';
@@ -13,6 +13,8 @@ export interface SubjectFlags extends ClusterFlags, MirrorFlags {
   maxLag?: number;
 }
 
+const FLOW_FLAGS = ['from', 'to', 'name', 'topics'] as const;
+
 export function maxLagOption() {
   const parse = (text: string) => {
     const ms = parseDurationMs(text);
@@ -24,9 +26,13 @@ export function maxLagOption() {
 }
 
 /** The config and the flows that the flags are about, or undefined if they name one cluster. A config may have no flows. */
-export async function mirrorsFromFlags(flags: SubjectFlags): Promise<({ config: Config } & FlowChoice) | undefined> {
-  const namesFlows = [flags.from, flags.to, flags.name, flags.topics].some((given) => given !== undefined);
-  if (namesFlows && (flags.bootstrapServer ?? flags.cluster) !== undefined) {
+export async function mirrorsFromFlags(
+  flags: SubjectFlags,
+  command: CommandUnknownOpts,
+): Promise<({ config: Config } & FlowChoice) | undefined> {
+  const namesFlows = FLOW_FLAGS.some((flag) => flags[flag] !== undefined);
+  if ((flags.bootstrapServer ?? flags.cluster) !== undefined) {
+    if (FLOW_FLAGS.every((flag) => command.getOptionValueSource(flag) !== 'cli')) return undefined;
     throw usageError({
       code: 'UNCLEAR_SUBJECT',
       message: 'These flags name both a cluster and a mirror.',

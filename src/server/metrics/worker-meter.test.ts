@@ -10,11 +10,11 @@ function rig() {
   return {
     meter,
     wait: (seconds: number) => (atMs += 1000 * seconds),
-    report(topics: object[], flow = {}) {
+    report: (topics: object[], flow = {}) => {
       const whole = topics.map((each) => ({ records: 0, bytes: 0, lagRecords: 0, completeAtMs: atMs, ...each }));
       meter.observe([{ ...base, stopped: [], topics: whole, ...flow } as any]);
     },
-    read(name: string, notes?: any) {
+    read: (name: string, notes?: any) => {
       const series = meter.series('m (a -> b)', notes, false);
       return new Map(
         series

@@ -56,7 +56,7 @@ function Moves({ moves: { run, bytesLeft, partitionsLeft, largest } }: { moves: 
   const facts = [
     `${formatBytes(bytesLeft)} left in ${plural(partitionsLeft, 'partition')}`,
     run?.bytesPerSecond && formatRate(run.bytesPerSecond),
-    run?.timeLeftMs && `about ${formatDuration(Math.max(1000, run.timeLeftMs))} to go`,
+    run?.timeLeftMs && `${formatDuration(Math.max(1000, run.timeLeftMs))} to go`,
   ];
   return (
     <div class="moves">

@@ -7,7 +7,7 @@ const between = (a: Point, b: Point, share: number) => ({ x: a.x + share * (b.x 
 /** For a mesh or a ring. */
 export function layOutInRing(count: number, links: readonly Link[], isUpright: boolean): MapLayout {
   const growth = Math.max(1, count / 3.5) ** 1.3;
-  const radius = isUpright ? { x: 195, y: 230 } : { x: 290, y: 170 };
+  const radius = isUpright ? { x: 195, y: 165 } : { x: 290, y: 170 };
   const spots = Array.from({ length: count }, (_, index) => {
     const angle = (2 * Math.PI * (index - (count % 2 === 0 ? 0.5 : 0))) / count;
     return { x: growth * radius.x * Math.sin(angle), y: -growth * radius.y * Math.cos(angle) };

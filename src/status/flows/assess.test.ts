@@ -11,7 +11,11 @@ function sample(at: number, partition: object, { shard = {}, topic = {}, ...rest
   const ms = 1000 * at;
   const owner = { presence: 'alive', holder: { id: 'x', label: 'ana' }, writtenAtMs: ms, serving: new Set(['id']) };
   return {
-    ...{ nowMs: ms, wallMs: ms, endsAtMs: ms, alarms: [], sync: { syncedAtMs: ms, count: 1, untranslated: [] } },
+    nowMs: ms,
+    wallMs: ms,
+    endsAtMs: ms,
+    alarms: [],
+    sync: { syncedAtMs: ms, count: 1, untranslated: [] },
     shards: [{ ...owner, note: { completeAtMs: ms - 500, behind: [] }, ...shard }],
     topics: [{ id: 'id', topic: 't', targetTopic: 't', partitions: [{ shard: 0, ...partition }], ...topic }],
     ...rest,

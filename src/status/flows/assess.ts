@@ -51,11 +51,13 @@ export function unknownFlow(flow: Flow, why: KferryError): FlowStatus {
   return { ...blankStatus(flow, 'unknown'), problems: [problemOf('trouble', why)] };
 }
 
-export function unstartedFlow(flow: Flow, sourceFailure: KferryError | undefined): FlowStatus {
+/** `others` are the mirrors that have run between the same two clusters. */
+export function unstartedFlow(flow: Flow, others: readonly string[], sourceFailure?: KferryError): FlowStatus {
+  const hint = others.length > 0 ? ` From ${flow.source.name} it knows only these mirrors: ${others.join(', ')}.` : '';
   const problem: Problem = {
     level: 'trouble',
     code: 'NOT_STARTED',
-    message: `${flow.target.name} has no record of this flow.`,
+    message: `${flow.target.name} has no record of this flow.${hint}`,
     remedy: 'Start it with "kferry mirror". If it is running, its log says what it waits for.',
   };
   const problems = [problem, ...(sourceFailure ? [problemOf('trouble', sourceFailure)] : [])];

@@ -73,6 +73,8 @@ export interface Subject {
 export class Sampler {
   readonly #connections: Connections;
   readonly #firstSeen = new WeakMap<Journal, LastWrite | undefined>();
+  /** By broker. One that is frozen is asked nothing more until it has answered, or questions would pile up. */
+  readonly #lastAsked = new Map<number, Promise<unknown>>();
 
   constructor(connections: Connections) {
     this.#connections = connections;
@@ -130,17 +132,24 @@ export class Sampler {
   }
 
   /** Each partition is asked once, so one that is offline delays no other. Returns the first failure. */
-  async #readEnds(source: Cluster, topics: readonly TopicSample[]): Promise<KferryError | undefined> {
-    const readEnd = async ({ topic: name, id }: TopicSample, sample: PartitionSample, partition: number) => {
-      const leader = await leaderOf(source, { name, id }, partition);
-      const end = await offsetAt(source, leader, 'committed-end');
-      sample.copiedUpTo ??= end === 0 ? 0 : await offsetAt(source, leader, 'start');
-      sample.end = end;
-    };
-    const reads = topics.flatMap((topic) => topic.partitions.map((sample, index) => readEnd(topic, sample, index)));
-    const settled = Promise.allSettled(reads);
-    return this.#connections.within(source.name, PATIENCE_MS, async () => {
-      for (const result of await settled) if (result.status === 'rejected') throw result.reason;
+  #readEnds(source: Cluster, topics: readonly TopicSample[]): Promise<KferryError | undefined> {
+    const unanswered = new Map(this.#lastAsked);
+    return this.#connections.within(source.name, PATIENCE_MS, async (signal) => {
+      const readEnd = async ({ topic: name, id }: TopicSample, sample: PartitionSample, partition: number) => {
+        const leader = await leaderOf(source, { name, id }, partition);
+        await unanswered.get(leader.broker);
+        if (signal.aborted) return;
+        const asked = offsetAt(source, leader, 'committed-end');
+        this.#lastAsked.set(
+          leader.broker,
+          asked.catch(() => {}),
+        );
+        const end = await asked;
+        sample.copiedUpTo ??= end === 0 ? 0 : await offsetAt(source, leader, 'start');
+        sample.end = end;
+      };
+      const reads = topics.flatMap((topic) => topic.partitions.map((sample, index) => readEnd(topic, sample, index)));
+      for (const result of await Promise.allSettled(reads)) if (result.status === 'rejected') throw result.reason;
       return undefined;
     });
   }

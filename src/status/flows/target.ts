@@ -4,6 +4,8 @@ import { GroupStatusReader } from '../../failover/groups/sync-state.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { FlowState } from '../../mirror/flow-state.ts';
 import { KferryError } from '../../model/errors.ts';
+import { homeOf } from '../../moves/home.ts';
+import type { StateHome } from '../../moves/store.ts';
 import { type ListedRoute, listRoutes } from '../../routes/changes.ts';
 import { Registry } from '../../routes/registry.ts';
 import type { RegistryState } from '../../routes/registry-state.ts';
@@ -17,6 +19,7 @@ export interface Stores {
   registry: Registry;
   journals: FlowState;
   groups: GroupStatusReader;
+  moves: StateHome;
 }
 
 const stores = new WeakMap<Cluster, Stores>();
@@ -26,7 +29,8 @@ export function storesIn(target: Cluster): Stores {
   const known = stores.get(target);
   if (known) return known;
   const journals = new FlowState(target);
-  const fresh = { registry: new Registry(target), journals, groups: new GroupStatusReader(target, journals) };
+  const groups = new GroupStatusReader(target, journals);
+  const fresh = { registry: new Registry(target), journals, groups, moves: homeOf(target, {}) };
   stores.set(target, fresh);
   return fresh;
 }
