@@ -2,7 +2,7 @@ import { isBrokerError, isPassing } from '../kafka/errors.ts';
 import { withLeader } from '../kafka/leaders.ts';
 import { appendBatch } from '../kafka/produce.ts';
 import { backoffMs, sleep } from '../model/clock.ts';
-import { KferryError, refusal } from '../model/errors.ts';
+import { hasCode, KferryError, refusal } from '../model/errors.ts';
 import { encodeBatch } from '../records/encode.ts';
 import { stamp } from '../records/stamp.ts';
 import { type Changes, Claim, FENCED } from './claim.ts';
@@ -120,7 +120,7 @@ export async function update(
       await claim.write(decide(claim.entries));
       return await journal.catchUp(signal);
     } catch (error) {
-      if (!(error instanceof KferryError && error.code === 'CLAIM_LOST')) throw error;
+      if (!hasCode(error, 'CLAIM_LOST')) throw error;
     } finally {
       await claim.release();
     }

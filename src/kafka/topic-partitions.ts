@@ -1,4 +1,4 @@
-import { KferryError } from '../model/errors.ts';
+import { hasCode } from '../model/errors.ts';
 import { partitionName } from '../model/topics.ts';
 import { type Api, libraryApi } from './api.ts';
 import type { Cluster } from './cluster.ts';
@@ -47,7 +47,7 @@ export async function eligibleLeaders(
     for (const group of inPages(topics)) await readPages(group);
     return found;
   } catch (error) {
-    if (error instanceof KferryError && error.code === 'UNSUPPORTED_API') return undefined;
+    if (hasCode(error, 'UNSUPPORTED_API')) return undefined;
     throw error;
   }
 }

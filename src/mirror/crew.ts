@@ -5,7 +5,7 @@ import { Journal } from '../journal/journal.ts';
 import { ensureStateTopic } from '../journal/state-topic.ts';
 import { type GroupProtocol, Membership } from '../kafka/membership.ts';
 import { abortable, whenAborted } from '../model/abort.ts';
-import { KferryError } from '../model/errors.ts';
+import { hasCode } from '../model/errors.ts';
 import type { Link } from '../routes/link.ts';
 import { assignShards } from './assign.ts';
 import type { FlowContext } from './context.ts';
@@ -82,7 +82,7 @@ export class Crew {
     const claim = await acquire(journal, { holder: this.#holder, ifAlive: 'wait', note, signal });
     await this.#serve(claim, AbortSignal.any([signal, claim.ended]), before);
     const { reason } = claim.ended;
-    if (!(reason instanceof KferryError && reason.code === 'CLAIM_LOST')) throw reason;
+    if (!hasCode(reason, 'CLAIM_LOST')) throw reason;
   }
 
   async #serve(claim: Claim, signal: AbortSignal, before: ShardNote | undefined): Promise<void> {

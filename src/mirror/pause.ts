@@ -1,13 +1,12 @@
 import { type ConnectOptions, connect } from '../config/connect.ts';
 import { type Flow, flowName } from '../config/flows.ts';
 import type { Cluster } from '../kafka/cluster.ts';
-import { type KferryError, refusal } from '../model/errors.ts';
+import { type KferryError, keepKferryError, refusal } from '../model/errors.ts';
 import { matchesAny, type Pattern } from '../model/patterns.ts';
 import { holdFlow, holdRoutes, type ListedRoute, listRoutes, releaseFlow, releaseRoutes } from '../routes/changes.ts';
 import { Registry } from '../routes/registry.ts';
 import type { RegistryState } from '../routes/registry-state.ts';
 import { type FlowEntry, ownerOf } from '../routes/route.ts';
-import { keepKferryError } from '../routes/router.ts';
 import { FlowState } from './flow-state.ts';
 import { amendShard } from './seize.ts';
 

@@ -40,6 +40,16 @@ export function refusal(facts: Omit<ErrorFacts, 'kind'>): KferryError {
   return new KferryError({ ...facts, kind: 'refused' });
 }
 
+export function hasCode(error: unknown, ...codes: string[]): error is KferryError {
+  return error instanceof KferryError && codes.includes(error.code);
+}
+
+/** For work on several things, each of which reports its own failure. A bug is thrown on. */
+export function keepKferryError(error: unknown): { error: KferryError } {
+  if (error instanceof KferryError) return { error };
+  throw error;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,8 +1,8 @@
 import type { Cluster } from '../kafka/cluster.ts';
-import type { KferryError } from '../model/errors.ts';
+import { hasCode, type KferryError } from '../model/errors.ts';
 import { StateFile } from './state-file.ts';
 import { StateTopic } from './state-topic.ts';
-import { type Entries, hasCode, type StateHome } from './store.ts';
+import type { Entries, StateHome } from './store.ts';
 
 export interface StateOptions {
   /** Keeps the run in this file, unfenced, in place of the cluster's state topic. */

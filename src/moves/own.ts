@@ -4,7 +4,7 @@ import { newHolder } from '../journal/holder.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError, isPassing } from '../kafka/errors.ts';
 import { sleep } from '../model/clock.ts';
-import { KferryError, messageOf, present } from '../model/errors.ts';
+import { hasCode, KferryError, messageOf, present } from '../model/errors.ts';
 import { type Log, silentLog } from '../model/log.ts';
 import { plural } from '../model/units.ts';
 import { conduct } from './conduct.ts';
@@ -14,7 +14,7 @@ import type { Progress } from './progress.ts';
 import { type RunResult, resultOf } from './result.ts';
 import { headerEntry, isUnfinished, type Run, readHeader, readRun } from './run-format.ts';
 import { RunSettings } from './run-settings.ts';
-import { hasCode, type OpenOptions, type StateHome, type Store } from './store.ts';
+import type { OpenOptions, StateHome, Store } from './store.ts';
 import { Watch } from './watch.ts';
 
 export const DEFAULT_PATIENCE_MS = 60_000;

@@ -5,7 +5,7 @@ import type { Plan } from '../balance/plan.ts';
 import { isRunning, type Snapshot } from '../balance/snapshot.ts';
 import { uniqueId } from '../journal/format.ts';
 import type { Cluster } from '../kafka/cluster.ts';
-import { type KferryError, refusal, usageError } from '../model/errors.ts';
+import { hasCode, type KferryError, refusal, usageError } from '../model/errors.ts';
 import { checkPlan, effectivePlan } from './check-plan.ts';
 import { homeOf } from './home.ts';
 import { type FollowOptions, Owner } from './own.ts';
@@ -14,7 +14,7 @@ import type { Rate } from './rate.ts';
 import { readSnapshot } from './read-snapshot.ts';
 import { emptiedIn, type RunResult, resultOf } from './result.ts';
 import { appendMoves, headerEntry, isUnfinished, type Run, readHeader, readRun, staleEntries } from './run-format.ts';
-import { type Entries, hasCode } from './store.ts';
+import type { Entries } from './store.ts';
 
 export interface RunOptions extends FollowOptions {
   /** The default is `DEFAULT_THROTTLE` for a new run, and its own for one that is resumed. */

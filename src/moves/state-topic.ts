@@ -6,9 +6,9 @@ import { ensureStateTopic } from '../journal/state-topic.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError, NetworkError } from '../kafka/errors.ts';
 import { abortable } from '../model/abort.ts';
-import { KferryError } from '../model/errors.ts';
+import { hasCode, KferryError } from '../model/errors.ts';
 import { STATE_TOPIC_PREFIX } from '../model/topics.ts';
-import { type Entries, hasCode, type OpenOptions, type Presence, type StateHome, type Store } from './store.ts';
+import type { Entries, OpenOptions, Presence, StateHome, Store } from './store.ts';
 
 export const MOVES_TOPIC = `${STATE_TOPIC_PREFIX}moves`;
 

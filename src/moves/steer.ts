@@ -2,7 +2,7 @@
 
 import { newHolder } from '../journal/holder.ts';
 import type { Cluster } from '../kafka/cluster.ts';
-import type { KferryError } from '../model/errors.ts';
+import { hasCode, type KferryError } from '../model/errors.ts';
 import { silentLog } from '../model/log.ts';
 import { partitionName } from '../model/topics.ts';
 import { isCopying, toThrottled } from './executor.ts';
@@ -15,7 +15,7 @@ import type { RunResult } from './result.ts';
 import { checkRunOptions, noRun, refuseIfUnfinished } from './run.ts';
 import { headerEntry, isUnfinished, type Run, type RunHeader, readHeader, readRun } from './run-format.ts';
 import { RunSettings } from './run-settings.ts';
-import { hasCode, memoryStore, type StateHome, type Store } from './store.ts';
+import { memoryStore, type StateHome, type Store } from './store.ts';
 import { Watch } from './watch.ts';
 
 /** Where the state can be read but not written, works on a copy of it. */

@@ -1,6 +1,5 @@
 import type { Changes } from '../journal/claim.ts';
 import type { Holder } from '../journal/format.ts';
-import { KferryError } from '../model/errors.ts';
 
 export type Entries = ReadonlyMap<string, unknown>;
 
@@ -39,10 +38,6 @@ export interface StateHome {
   open(options: OpenOptions): Promise<Store>;
   /** The last writer as of `read`, where that can be told. */
   owner(signal?: AbortSignal): Promise<Presence | undefined>;
-}
-
-export function hasCode(error: unknown, ...codes: string[]): error is KferryError {
-  return error instanceof KferryError && codes.includes(error.code);
 }
 
 export function applyChanges(entries: Map<string, unknown>, changes: Iterable<readonly [string, unknown]>): void {

@@ -1,8 +1,7 @@
 import type { ClusterConfig, Config } from '../config/config.ts';
 import { type ConnectOptions, connect } from '../config/connect.ts';
-import type { KferryError } from '../model/errors.ts';
+import { type KferryError, keepKferryError } from '../model/errors.ts';
 import { Registry } from './registry.ts';
-import { keepKferryError } from './router.ts';
 
 export type Visited<T> = { cluster: ClusterConfig } & ({ result: T } | { error: KferryError });
 

@@ -2,7 +2,7 @@ import type { Config } from '../config/config.ts';
 import { type Flow, targetTopicName } from '../config/flows.ts';
 import { BrokerError, NetworkError } from '../kafka/errors.ts';
 import type { TopicOutline, TopicSettings } from '../kafka/topic-watch.ts';
-import { KferryError, refusal } from '../model/errors.ts';
+import { KferryError, keepKferryError, refusal } from '../model/errors.ts';
 import type { Described, FlowView } from './flow-view.ts';
 import { isEmpty, resolveStart, startName } from './opening.ts';
 import type { OriginId } from './origin.ts';
@@ -191,10 +191,4 @@ export class Router {
 export function keepTopicError(error: unknown): { error: KferryError } {
   if (error instanceof NetworkError) throw error;
   return keepKferryError(error);
-}
-
-/** For work on several things, each of which reports its own failure. */
-export function keepKferryError(error: unknown): { error: KferryError } {
-  if (error instanceof KferryError) return { error };
-  throw error;
 }

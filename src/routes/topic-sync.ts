@@ -1,7 +1,7 @@
 import { sameCluster } from '../config/flows.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { sleep } from '../model/clock.ts';
-import { KferryError } from '../model/errors.ts';
+import { KferryError, keepKferryError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
 import { syncAcls } from './acl-sync.ts';
 import { holdOn } from './changes.ts';
@@ -9,7 +9,7 @@ import { type Described, FlowView } from './flow-view.ts';
 import type { Link } from './link.ts';
 import { rulesOf, storeRules } from './residency.ts';
 import { type FlowEntry, liveRoutes, originAt, ownerOf } from './route.ts';
-import { keepKferryError, Router, type RouterOptions, type Settled } from './router.ts';
+import { Router, type RouterOptions, type Settled } from './router.ts';
 import { describeSelection, listsExactly } from './select.ts';
 import { isCompacted, maxBatchBytes } from './settings.ts';
 import { SettingsSync } from './settings-sync.ts';

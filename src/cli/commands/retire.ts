@@ -1,6 +1,6 @@
 import { flowName } from '../../config/flows.ts';
 import { parsePatternList } from '../../config/from-flags.ts';
-import { KferryError, refusal } from '../../model/errors.ts';
+import { hasCode, refusal } from '../../model/errors.ts';
 import { plural } from '../../model/units.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { requireConsent } from '../consent.ts';
@@ -31,7 +31,7 @@ const retire: CommandDefinition = (command, cli) =>
       for (const flow of flows) {
         const target = opened.use(await connect(flow.target, { signal }));
         const plan = await planRetirement(flow, target, { topics, anyMirror, signal }).catch((error: unknown) => {
-          if (!(flows.length > 1 && error instanceof KferryError && error.code === 'MIRROR_UNKNOWN')) throw error;
+          if (!(flows.length > 1 && hasCode(error, 'MIRROR_UNKNOWN'))) throw error;
         });
         const name = anyMirror ? `${flow.source.name} -> ${flow.target.name}` : flowName(flow);
         if (plan && (!topics || plan.topics.length > 0)) plans.push({ flow: name, ...plan });

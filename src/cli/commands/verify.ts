@@ -1,7 +1,7 @@
 import { chooseFlows } from '../../config/choice.ts';
 import type { Choice } from '../../failover/choice.ts';
 import type { Verification } from '../../failover/verify/checks.ts';
-import { KferryError } from '../../model/errors.ts';
+import { hasCode, KferryError } from '../../model/errors.ts';
 import { type Cli, type CommandDefinition, examples } from '../command.ts';
 import { type ChoiceFlags, choiceFromFlags, choiceOf, configOf, withChoiceFlags } from '../failover/flags.ts';
 import { showVerification } from '../failover/verify-view.ts';
@@ -42,7 +42,7 @@ const verify: CommandDefinition = (command, cli) =>
           if (flags.output === 'table') await showVerification(terminal, result);
         } catch (error) {
           // The chosen topics need not travel between every two clusters of a config.
-          if (!(error instanceof KferryError && error.code === 'NO_ROUTE')) throw error;
+          if (!hasCode(error, 'NO_ROUTE')) throw error;
           empty.push(error);
         }
       }

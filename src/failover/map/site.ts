@@ -1,10 +1,9 @@
 import type { Cluster } from '../../kafka/cluster.ts';
 import { findOffset } from '../../kafka/offsets.ts';
-import { KferryError } from '../../model/errors.ts';
+import { KferryError, keepKferryError } from '../../model/errors.ts';
 import { Registry } from '../../routes/registry.ts';
 import { RegistryState } from '../../routes/registry-state.ts';
 import { originAt, type Place } from '../../routes/route.ts';
-import { keepKferryError } from '../../routes/router.ts';
 import { type Inflow, inflowsOf, topicOf } from './inflow.ts';
 import { MapReader } from './map-reader.ts';
 import type { Destination } from './translation.ts';

@@ -1,7 +1,7 @@
 import { firstUnconfirmed } from '../../mirror/cursor.ts';
+import { keepKferryError } from '../../model/errors.ts';
 import { holdFlow, holdOn, holdRoutes, type ListedRoute, releaseRoutes } from '../../routes/changes.ts';
 import { ownerOf } from '../../routes/route.ts';
-import { keepKferryError } from '../../routes/router.ts';
 import type { Store } from '../groups/store.ts';
 import type { Inflow } from '../map/inflow.ts';
 import { confirmPromises } from '../map/map-reader.ts';

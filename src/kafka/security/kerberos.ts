@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { abortable } from '../../model/abort.ts';
-import { KferryError, messageOf, usageError } from '../../model/errors.ts';
+import { hasCode, KferryError, messageOf, usageError } from '../../model/errors.ts';
 import { readUserFile } from '../../model/files.ts';
 import type { Conversation } from './sasl.ts';
 import type { KerberosLogin } from './settings.ts';
@@ -51,7 +51,7 @@ export async function logInWithKerberos(login: KerberosLogin, conversation: Conv
       answer = await send(await client.step(answer));
     await send(await client.wrap(await client.unwrap(answer), { user: client.username }));
   } catch (error) {
-    if (error instanceof KferryError && error.code === 'LOGIN_FAILED') forgetTickets(clock.nowMs());
+    if (hasCode(error, 'LOGIN_FAILED')) forgetTickets(clock.nowMs());
     if (error instanceof KferryError || conversation.signal.aborted) throw error;
     const why = messageOf(error).replace(/^.*(more information|inaccessible): /, '');
     throw refusal(why, remedyFor(why, login, host));

@@ -1,13 +1,13 @@
 import type { Assignment } from '../../balance/plan.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { BrokerError } from '../../kafka/errors.ts';
-import { KferryError, present } from '../../model/errors.ts';
+import { hasCode, KferryError, present } from '../../model/errors.ts';
 import { partitionName, type TopicPartition } from '../../model/topics.ts';
 import { homeOf } from '../home.ts';
 import { placeStateTopic } from '../place-state.ts';
 import { resourceName } from '../settings.ts';
 import { MOVES_TOPIC } from '../state-topic.ts';
-import { hasCode, memoryStore, type Store } from '../store.ts';
+import { memoryStore, type Store } from '../store.ts';
 import { type Rates, type ThrottledMove, throttlesFor, type Wanted } from '../throttles.ts';
 import { dirTargetsOf, type Layout, partitionIn, Shelves } from './layout.ts';
 import { headingOf } from './submit.ts';
