@@ -1,7 +1,7 @@
 /** What every intent starts from and ends with: a layout of the snapshot, and the plan read off it afterwards. */
 import { refusal } from '../model/errors.ts';
 import { parsePattern } from '../model/patterns.ts';
-import { formatCount } from '../model/units.ts';
+import { firstFew, formatCount } from '../model/units.ts';
 import { Disks } from './disks.ts';
 import { Fleet } from './fleet.ts';
 import { DEFAULT_DISK_LIMIT, type Intent } from './intent.ts';
@@ -18,7 +18,6 @@ import {
   type Snapshot,
   settledReplicas,
 } from './snapshot.ts';
-import { some } from './wording.ts';
 
 /** The flow keeps a table of every pair of brokers. */
 const MOST_BROKERS = 2000;
@@ -57,7 +56,7 @@ export function layoutOf(
     code: 'UNKNOWN_RACK',
     message: `No broker that can lead is in rack "${intent.leadersIn}".`,
     remedy:
-      racks.length > 0 ? `Choose one of: ${some(racks, 10)}.` : 'Set broker.rack, or give the racks with --racks.',
+      racks.length > 0 ? `Choose one of: ${firstFew(racks, 10)}.` : 'Set broker.rack, or give the racks with --racks.',
   });
 }
 
@@ -70,7 +69,7 @@ export function matching({ partitions }: Snapshot, topics: string | undefined): 
   throw refusal({
     code: 'NO_SUCH_TOPIC',
     message: `No topic matches "${topics}".`,
-    remedy: `The pattern is a regular expression over the whole name. The topics are: ${some(names.sort()) || 'none'}.`,
+    remedy: `The pattern is a regular expression over the whole name. The topics are: ${firstFew(names.sort()) || 'none'}.`,
   });
 }
 

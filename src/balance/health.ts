@@ -1,5 +1,6 @@
 /** The report behind `describe`: each broker's load, the skew, what is unhealthy, and what losing a rack would stop. */
 import type { TopicPartition } from '../model/topics.ts';
+import { firstFew } from '../model/units.ts';
 import { sum } from './arithmetic.ts';
 import { Disks } from './disks.ts';
 import { Fleet } from './fleet.ts';
@@ -19,7 +20,7 @@ import {
   type Snapshot,
   withAllBrokers,
 } from './snapshot.ts';
-import { brokersNamed, partitionsNamed, percent, some } from './wording.ts';
+import { brokersNamed, partitionsNamed, percent } from './wording.ts';
 
 type Condition = 'offline' | 'underMinIsr' | 'underReplicated' | 'badlySpread' | 'notLedByPreferred' | 'moving';
 
@@ -186,7 +187,7 @@ function blindSpots(snapshot: Snapshot, rackLoss: RackLoss[]): Finding[] {
     findings.push({
       // A lone controller is a test cluster's, which nobody expects to survive.
       level: controllers.length > 1 ? 'trouble' : 'advice',
-      message: `The controller quorum would be lost with rack ${some(fatal)}, and then no new leader could be elected.`,
+      message: `The controller quorum would be lost with rack ${firstFew(fatal)}, and then no new leader could be elected.`,
       remedy: 'Run three or five controllers over three racks, with no majority in one.',
     });
   }
@@ -195,7 +196,7 @@ function blindSpots(snapshot: Snapshot, rackLoss: RackLoss[]): Finding[] {
     const remedy = `Give --racks ${unplaced.map((id) => `${id}=RACK`).join()}`;
     findings.push({
       level: 'advice',
-      message: `Kafka does not tell the rack of controller ${some(unplaced)}.`,
+      message: `Kafka does not tell the rack of controller ${firstFew(unplaced)}.`,
       remedy,
     });
   }
@@ -204,7 +205,7 @@ function blindSpots(snapshot: Snapshot, rackLoss: RackLoss[]): Finding[] {
     (topic) => minIsr.get(topic) === undefined,
   );
   if (topics.length > 0) {
-    const message = `min.insync.replicas of ${some(topics)} is not known, and is taken to be 1.`;
+    const message = `min.insync.replicas of ${firstFew(topics)} is not known, and is taken to be 1.`;
     findings.push({
       level: 'advice',
       message,

@@ -1,5 +1,5 @@
 /** What an operator should know about a plan that its table does not show, each with the way to mend it. */
-import { formatBytes, plural } from '../model/units.ts';
+import { firstFew, formatBytes, plural } from '../model/units.ts';
 import { sum } from './arithmetic.ts';
 import { type Band, outside } from './band.ts';
 import type { Obstacle } from './draft.ts';
@@ -8,7 +8,7 @@ import { type Layout, VACANT } from './layout.ts';
 import type { Change } from './plan.ts';
 import { badlySpread } from './racks.ts';
 import { isRunning, type Snapshot } from './snapshot.ts';
-import { brokersNamed, partitionsNamed, percent, some } from './wording.ts';
+import { brokersNamed, partitionsNamed, percent } from './wording.ts';
 
 const named = (layout: Layout, ps: number[]) => partitionsNamed(ps.map((p) => layout.partitions[p]!));
 const idsOf = (fleet: Fleet, brokers: number[]) => brokers.map((broker) => fleet.idOf(broker));
@@ -150,5 +150,5 @@ export function missNotes(layout: Layout, what: 'bytes' | 'replicas', band: Band
     full.length > 0
       ? `No more fits under ${percent(disks.limit)} on ${brokersNamed(idsOf(fleet, full))}; plan again once this plan has freed space.`
       : 'No move or swap that the racks, the sizes of partitions and the spread of topics allow brings them nearer.';
-  return [`Still off the fair share in ${what}: ${some(gaps)}. ${why}`];
+  return [`Still off the fair share in ${what}: ${firstFew(gaps)}. ${why}`];
 }

@@ -3,7 +3,7 @@
  * might be in any, so it is counted as lost with each.
  */
 import type { TopicPartition } from '../model/topics.ts';
-import { plural } from '../model/units.ts';
+import { firstFew, plural } from '../model/units.ts';
 import { type Fleet, NO_RACK } from './fleet.ts';
 import {
   type Controller,
@@ -14,7 +14,7 @@ import {
   type Snapshot,
   settledReplicas,
 } from './snapshot.ts';
-import { patternFor, some } from './wording.ts';
+import { patternFor } from './wording.ts';
 
 export interface RackLoss {
   rack: string;
@@ -100,7 +100,7 @@ export function survivalFindings(snapshot: Snapshot, fleet: Fleet): Finding[] {
     const { level, problem, remedy } = entries[0]![1];
     return {
       level,
-      message: `${plural(topics.length, 'topic')} (${some(topics)}) ${problem}.`,
+      message: `${plural(topics.length, 'topic')} (${firstFew(topics)}) ${problem}.`,
       remedy: remedy(topics),
       topics,
     };

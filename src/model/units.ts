@@ -62,3 +62,9 @@ export const formatCount = (count: number) => Math.round(count).toLocaleString('
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${formatCount(count)} ${count === 1 ? noun : nouns}`;
 }
+
+/** `a, b, c and 12 more`. */
+export function firstFew(names: readonly (string | number)[], shown = 5): string {
+  const more = names.length - shown;
+  return more > 0 ? `${names.slice(0, shown).join(', ')} and ${formatCount(more)} more` : names.join(', ');
+}

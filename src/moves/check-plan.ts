@@ -12,10 +12,9 @@ import {
   type Snapshot,
   settledReplicas,
 } from '../balance/snapshot.ts';
-import { some } from '../balance/wording.ts';
 import { refusal } from '../model/errors.ts';
 import { partitionName, type TopicPartition } from '../model/topics.ts';
-import { formatBytes, plural } from '../model/units.ts';
+import { firstFew, formatBytes, plural } from '../model/units.ts';
 import { Disks, diskLimitOf } from './disks.ts';
 import { addedBy, type Move, placementsOf, sameSet, shiftingBrokers } from './move.ts';
 
@@ -112,7 +111,7 @@ class Check {
     this.#checkDisks();
     const [first] = this.#problems;
     if (!first) {
-      const warnings = [...this.#warnings].map(([text, names]) => `${some(names)}: ${text}`);
+      const warnings = [...this.#warnings].map(([text, names]) => `${firstFew(names)}: ${text}`);
       return { moves: this.#moves, warnings };
     }
     const lines = this.#problems.slice(0, SHOWN).map(([, text]) => `\n  ${text}`);

@@ -1,7 +1,7 @@
-import { some } from '../balance/wording.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import type { Log } from '../model/log.ts';
 import { partitionName } from '../model/topics.ts';
+import { firstFew } from '../model/units.ts';
 import { Meter, RateWindow } from './meter.ts';
 import { copiesOf, type TrackedMove } from './move.ts';
 import { laggingIn, nextPace, type Pace } from './pace.ts';
@@ -56,7 +56,7 @@ export class Monitor {
     const before = this.slowdown;
     this.#pace = nextPace(this.#pace, lagging);
     this.#healthDueMs = this.#nowMs() + Math.max(HEALTH_MS, (this.#nowMs() - startedMs) / HEALTH_SHARE);
-    if (before === 1 && this.slowdown > 1) log.warn(`Backing off: ${some(this.#pace.lagging)} fell out of sync.`);
+    if (before === 1 && this.slowdown > 1) log.warn(`Backing off: ${firstFew(this.#pace.lagging)} fell out of sync.`);
     if (before > 1 && this.slowdown === 1) log.info('The other partitions are back in sync. Going on at full pace.');
   }
 

@@ -1,9 +1,8 @@
-import { some } from '../balance/wording.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { brokerSettings } from '../kafka/configs.ts';
 import { BrokerError, NetworkError } from '../kafka/errors.ts';
 import type { Log } from '../model/log.ts';
-import { formatRate } from '../model/units.ts';
+import { firstFew, formatRate } from '../model/units.ts';
 import { type Drift, Overlay } from './overlay.ts';
 import type { Rate } from './rate.ts';
 import { isBroker, resourceName } from './settings.ts';
@@ -74,7 +73,7 @@ export class RunSettings {
     if (chosen !== undefined) {
       this.#log.warn(`Somebody set the brokers' throttle to ${formatRate(chosen)}. The run goes on at that rate.`);
     } else if (drifts.length > 0) {
-      const names = some(drifts.map(({ resource }) => resourceName(resource)));
+      const names = firstFew(drifts.map(({ resource }) => resourceName(resource)));
       this.#log.warn(`Something changed the throttles of ${names}. They are being set again.`);
     }
     return chosen;

@@ -1,5 +1,4 @@
-import { some } from '../balance/wording.ts';
-import { formatRate } from '../model/units.ts';
+import { firstFew, formatRate } from '../model/units.ts';
 
 /** Why a move waits, or why it ended short of its target. Runs store these names. */
 export type Cause =
@@ -82,7 +81,7 @@ export function reportTroubles(troubles: Iterable<[partition: string, trouble: T
   return [...groups.values()].flatMap((group) =>
     group.slice(0, 1).map(([, trouble]) => {
       const names = group.map(([name]) => name);
-      const text = `${some(names)}: ${describeTrouble(trouble)}`;
+      const text = `${firstFew(names)}: ${describeTrouble(trouble)}`;
       return {
         cause: trouble.cause,
         broker: trouble.broker,

@@ -1,8 +1,8 @@
 import { type Plan, sameOrder } from '../balance/plan.ts';
 import { ANY_DIR, NO_LEADER, type Partition, type Snapshot, settledReplicas } from '../balance/snapshot.ts';
-import { some } from '../balance/wording.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { partitionName } from '../model/topics.ts';
+import { firstFew } from '../model/units.ts';
 import { checkPlan, effectivePlan, type LedChange, partitionsByTopic } from './check-plan.ts';
 import { homeOf, type StateOptions } from './home.ts';
 import { sameSet, type TrackedMove } from './move.ts';
@@ -33,8 +33,8 @@ export function planUndo({ header, moves }: Run, snapshot: Snapshot): UndoPlan {
     else changedSince.push(name);
   }
   const notes = [
-    added.length > 0 && `Kafka cannot remove partitions, so ${some(added)} will stay.`,
-    changedSince.length > 0 && `Left alone, since something else has moved them: ${some(changedSince)}.`,
+    added.length > 0 && `Kafka cannot remove partitions, so ${firstFew(added)} will stay.`,
+    changedSince.length > 0 && `Left alone, since something else has moved them: ${firstFew(changedSince)}.`,
   ].filter((note) => note !== false);
   return { clusterId: snapshot.clusterId, undoes: header.id, changes, additions: [], elections: [], notes };
 }

@@ -1,6 +1,7 @@
 /** `drain` and `replace`: empty some brokers, copying what they hold and nothing else. */
 import { refusal } from '../../model/errors.ts';
 import { partitionName } from '../../model/topics.ts';
+import { firstFew } from '../../model/units.ts';
 import { tightBand } from '../band.ts';
 import { changesIn, type Draft, fleetOf, forcedFloor, layoutOf, type Obstacle, pinBlocked } from '../draft.ts';
 import { evenCounts } from '../even-counts.ts';
@@ -17,7 +18,7 @@ import { Rules } from '../rules.ts';
 import { Search } from '../search.ts';
 import { fairShares } from '../shares.ts';
 import type { Broker, Snapshot } from '../snapshot.ts';
-import { brokersNamed, partitionsNamed, some } from '../wording.ts';
+import { brokersNamed, partitionsNamed } from '../wording.ts';
 
 /** The search only chooses among destinations here, so it may be cut short: after about a tenth of a second. */
 const SEARCH_WORK = 2e6;
@@ -145,7 +146,7 @@ export function knownBroker({ brokers }: Snapshot, id: number): Broker {
   if (broker) return broker;
   throw refusal({
     code: 'UNKNOWN_BROKER',
-    message: `There is no broker ${id}, and no partition names it. The brokers are ${some(
+    message: `There is no broker ${id}, and no partition names it. The brokers are ${firstFew(
       brokers.map((other) => other.id),
       20,
     )}.`,

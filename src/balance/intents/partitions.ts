@@ -1,14 +1,13 @@
 /** `partitions`: adds partitions, placed so that each topic is as even as its old partitions allow. */
 import { refusal } from '../../model/errors.ts';
 import { isKafkaInternal, isStateTopic } from '../../model/topics.ts';
-import { formatCount, plural } from '../../model/units.ts';
+import { firstFew, formatCount, plural } from '../../model/units.ts';
 import { leastBy } from '../arithmetic.ts';
 import { changesIn, type Draft, fleetOf, layoutOf, matching } from '../draft.ts';
 import type { IntentOf } from '../intent.ts';
 import { VACANT } from '../layout.ts';
 import { rackNotes } from '../notes.ts';
 import { isMoving, type Partition, type Snapshot } from '../snapshot.ts';
-import { some } from '../wording.ts';
 import { leadersAmong, placeByTopic } from './replicas.ts';
 
 const MOST_NEW_PARTITIONS = 200_000;
@@ -44,7 +43,7 @@ export function planPartitions(snapshot: Snapshot, intent: IntentOf<'partitions'
       dirs,
     })),
     notes: [
-      `Keys of ${some(growing.map(({ topic }) => topic))} will change partition: a key's new records may not follow its old ones, so their order is lost across the change. Partitions cannot be removed again.`,
+      `Keys of ${firstFew(growing.map(({ topic }) => topic))} will change partition: a key's new records may not follow its old ones, so their order is lost across the change. Partitions cannot be removed again.`,
       ...rackNotes(layout),
     ],
   };

@@ -1,6 +1,6 @@
 /** `replicas`: sets the replication factor. Raising it copies the new replicas; lowering it copies only to keep a rack. */
 import { refusal } from '../../model/errors.ts';
-import { plural } from '../../model/units.ts';
+import { firstFew, plural } from '../../model/units.ts';
 import { changesIn, type Draft, fleetOf, forcedFloor, layoutOf, matching, obstacleTo } from '../draft.ts';
 import { evenDisks } from '../even-disks.ts';
 import type { Fleet } from '../fleet.ts';
@@ -13,7 +13,7 @@ import { Placement } from '../placement.ts';
 import { Rules } from '../rules.ts';
 import { fairShares } from '../shares.ts';
 import { minIsrByTopic, type Partition, type Snapshot, settledReplicas } from '../snapshot.ts';
-import { partitionsNamed, some } from '../wording.ts';
+import { partitionsNamed } from '../wording.ts';
 
 export function planReplicas(snapshot: Snapshot, intent: IntentOf<'replicas'>): Draft {
   const { count } = intent;
@@ -76,7 +76,7 @@ function checkMinIsr(snapshot: Snapshot, lowered: Partition[], count: number): s
   if (tooLow.length > 0) {
     throw refusal({
       code: 'BELOW_MIN_ISR',
-      message: `A replication factor of ${count} is below min.insync.replicas of ${some(tooLow.map((topic) => `${topic} (${minIsr.get(topic) ?? 1})`))}.`,
+      message: `A replication factor of ${count} is below min.insync.replicas of ${firstFew(tooLow.map((topic) => `${topic} (${minIsr.get(topic) ?? 1})`))}.`,
       remedy: 'Keep more replicas, or first lower min.insync.replicas with kafka-configs.',
     });
   }
@@ -84,11 +84,11 @@ function checkMinIsr(snapshot: Snapshot, lowered: Partition[], count: number): s
   const tight = topics.filter((topic) => minIsr.get(topic) === count && count > 1);
   return [
     ...(unknown.length > 0
-      ? [`min.insync.replicas of ${some(unknown)} is not known. Check that it is at most ${count}.`]
+      ? [`min.insync.replicas of ${firstFew(unknown)} is not known. Check that it is at most ${count}.`]
       : []),
     ...(tight.length > 0
       ? [
-          `min.insync.replicas of ${some(tight)} is ${count} too, so acks=all writes will stop whenever one replica is down.`,
+          `min.insync.replicas of ${firstFew(tight)} is ${count} too, so acks=all writes will stop whenever one replica is down.`,
         ]
       : []),
   ];

@@ -1,12 +1,12 @@
 /** `spread`: some topics, evenly by count, on the given brokers and no others, with the fewest copies. */
 import { refusal } from '../../model/errors.ts';
+import { firstFew } from '../../model/units.ts';
 import { changesIn, type Draft, fleetOf, layoutOf, pinBlocked } from '../draft.ts';
 import { evenDisks } from '../even-disks.ts';
 import type { IntentOf } from '../intent.ts';
 import { Leaders } from '../leaders.ts';
 import { blockedNotes, rackNotes } from '../notes.ts';
 import type { Snapshot } from '../snapshot.ts';
-import { some } from '../wording.ts';
 import { balanceCounts } from './balance.ts';
 import { checkCanReceive, vacate } from './drain.ts';
 
@@ -17,7 +17,7 @@ export function planSpread(snapshot: Snapshot, intent: IntentOf<'spread'>): Draf
   if (missing.length > 0) {
     throw refusal({
       code: 'NO_SUCH_TOPIC',
-      message: `There is no topic ${some(missing)}.`,
+      message: `There is no topic ${firstFew(missing)}.`,
       remedy: 'Check the names.',
     });
   }

@@ -1,9 +1,9 @@
 /** kferry chose the replica count of its own topics, so they give up a replica rather than stand in the way of a drain. */
 import { isStateTopic, partitionName } from '../../model/topics.ts';
+import { firstFew } from '../../model/units.ts';
 import type { Draft } from '../draft.ts';
 import type { Change } from '../plan.ts';
 import { isMoving, minIsrByTopic, type Partition, type Snapshot } from '../snapshot.ts';
-import { some } from '../wording.ts';
 
 export function sheddingStateReplicas(snapshot: Snapshot, leaving: number[], plan: (of: Snapshot) => Draft): Draft {
   const open = snapshot.brokers.filter(({ id, state }) => state === 'live' && !leaving.includes(id));
@@ -25,7 +25,7 @@ export function sheddingStateReplicas(snapshot: Snapshot, leaving: number[], pla
   if (shed.size === 0) return plan(snapshot);
 
   const draft = plan({ ...snapshot, partitions });
-  const topics = some([...new Set([...shed.values()].map(({ topic }) => topic))]);
+  const topics = firstFew([...new Set([...shed.values()].map(({ topic }) => topic))]);
   const changes = new Map(shed);
   for (const change of draft.changes ?? []) {
     const name = partitionName(change);

@@ -1,7 +1,7 @@
-import { brokersNamed, some } from '../../balance/wording.ts';
+import { brokersNamed } from '../../balance/wording.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { listReassignments } from '../../kafka/reassignments.ts';
-import { plural } from '../../model/units.ts';
+import { firstFew, plural } from '../../model/units.ts';
 import { cancelListed } from '../../moves/ownerless.ts';
 import { cancelRun, currentRun, restoreOwed } from '../../moves/steer.ts';
 import { withClusterFlags } from '../cluster-flags.ts';
@@ -58,7 +58,10 @@ async function cancelOthers(cli: Cli, cluster: Cluster, flags: RunFlags & { yes?
   if (flags.output === 'json') return terminal.json(outcome);
   if (listed.length === 0) return terminal.print('Nothing to cancel: no partition is moving.');
   if (cancelled.length > 0) {
-    terminal.print(`Cancelled ${some(cancelled)}. Kafka does not keep the earlier order of their replicas.`, 'bold');
+    terminal.print(
+      `Cancelled ${firstFew(cancelled)}. Kafka does not keep the earlier order of their replicas.`,
+      'bold',
+    );
   }
   for (const { text } of troubles) terminal.print(text, 'yellow');
   if (removed.length > 0) await showThrottles(terminal, 'Removed their throttles:', removed);

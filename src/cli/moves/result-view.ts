@@ -1,5 +1,5 @@
-import { brokersNamed, some } from '../../balance/wording.ts';
-import { formatBytes, formatCount, formatDuration, plural } from '../../model/units.ts';
+import { brokersNamed } from '../../balance/wording.ts';
+import { firstFew, formatBytes, formatCount, formatDuration, plural } from '../../model/units.ts';
 import type { Leftover } from '../../moves/leftovers.ts';
 import type { EmptiedBroker, RunReport, RunResult } from '../../moves/result.ts';
 import { resourceName } from '../../moves/settings.ts';
@@ -16,7 +16,7 @@ export function resultLines({ run, complete, emptied, unrestored, leftovers }: R
     lines.push([`${text} The next run restores them, and so does "kferry resume".`, 'yellow']);
   }
   if (leftovers.length > 0) {
-    const names = some([...new Set(leftovers.map(({ resource }) => resourceName(resource)))]);
+    const names = firstFew([...new Set(leftovers.map(({ resource }) => resourceName(resource)))]);
     lines.push([`Throttles from before this run are still set on ${names}. "kferry status" lists them.`, 'yellow']);
   }
   return lines;
@@ -49,5 +49,5 @@ function verdictOn({ id, replicasLeft, running, controller }: EmptiedBroker): Li
 }
 
 export function leftoverRows(leftovers: readonly Leftover[]): string[][] {
-  return leftovers.map(({ resource, key, value }) => [resourceName(resource), key, some(value.split(','), 8)]);
+  return leftovers.map(({ resource, key, value }) => [resourceName(resource), key, firstFew(value.split(','), 8)]);
 }

@@ -4,10 +4,10 @@ import { LARGEST_LAYOUT_FILE } from '../../balance/json-file.ts';
 import { withLogDirsDump } from '../../balance/log-dirs-dump.ts';
 import { type Snapshot, withRacks } from '../../balance/snapshot.ts';
 import { parseSnapshot } from '../../balance/snapshot-file.ts';
-import { some } from '../../balance/wording.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { usageError } from '../../model/errors.ts';
 import { readUserText } from '../../model/files.ts';
+import { firstFew } from '../../model/units.ts';
 import { type ClusterFlags, clusterFromFlags, withClusterFlags } from '../cluster-flags.ts';
 import type { Cli } from '../command.ts';
 import { parseIds, parseRacks } from './arguments.ts';
@@ -74,7 +74,7 @@ function placed(snapshot: Snapshot, { racks = [], snapshot: file }: LayoutFlags)
   if (unknown.length === 0) return withRacks(snapshot, racks);
   throw usageError({
     code: 'UNKNOWN_BROKER',
-    message: `--racks names ${some(unknown)}, and the brokers and controllers are ${some([...new Set(known)], 20)}.`,
+    message: `--racks names ${firstFew(unknown)}, and the brokers and controllers are ${firstFew([...new Set(known)], 20)}.`,
     remedy:
       file === undefined ? 'Check the ids.' : `For new, empty brokers, also give --add-brokers ${unknown.join()}.`,
   });

@@ -1,6 +1,6 @@
 import type { GroupCommit } from '../../kafka/groups.ts';
 import { KferryError, refusal } from '../../model/errors.ts';
-import { formatCount } from '../../model/units.ts';
+import { firstFew } from '../../model/units.ts';
 import type { Replacement } from '../groups/commit.ts';
 import { againstRivals, commitsIn, keepsOwn, ownOffset } from '../groups/decide.ts';
 import type { GroupPosition } from '../groups/position.ts';
@@ -106,8 +106,7 @@ export function byPartition(a: PartitionMove, b: PartitionMove): number {
 const MOST_NAMED = 10;
 
 export function someOf(names: readonly string[]): string {
-  const more = names.length > MOST_NAMED ? ` and ${formatCount(names.length - MOST_NAMED)} more` : '';
-  return names.slice(0, MOST_NAMED).join(', ') + more;
+  return firstFew(names, MOST_NAMED);
 }
 
 export function groupsAreLive(groups: readonly string[], cluster: string, orElse = ''): KferryError | undefined {

@@ -1,5 +1,5 @@
 import { KferryError } from '../../model/errors.ts';
-import { formatCount } from '../../model/units.ts';
+import { firstFew } from '../../model/units.ts';
 
 export type Check =
   'connection' | 'brokers' | 'rights' | 'topics' | 'settings' | 'producer-ids' | 'clock' | 'residency';
@@ -36,6 +36,5 @@ export const MOST_NAMED = 5;
 
 /** `topic a`, `topics a, b, c, d, e and 995 more`. */
 export function some(noun: string, names: readonly (string | number)[]): string {
-  const rest = names.length > MOST_NAMED ? ` and ${formatCount(names.length - MOST_NAMED)} more` : '';
-  return `${noun}${names.length === 1 ? '' : 's'} ${names.slice(0, MOST_NAMED).join(', ')}${rest}`;
+  return `${noun}${names.length === 1 ? '' : 's'} ${firstFew(names, MOST_NAMED)}`;
 }

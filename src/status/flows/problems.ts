@@ -4,7 +4,7 @@ import type { Flow } from '../../config/flows.ts';
 import { selectorOf } from '../../mirror/open-flow.ts';
 import type { Bottleneck } from '../../mirror/report.ts';
 import type { KferryError } from '../../model/errors.ts';
-import { formatCount, formatDuration, plural } from '../../model/units.ts';
+import { firstFew, formatDuration, plural } from '../../model/units.ts';
 import type { Sample } from './sample.ts';
 import type { FlowStatus, Problem } from './shapes.ts';
 
@@ -38,8 +38,8 @@ export function problemsOf(flow: Flow, status: FlowStatus, sample: Sample, maxLa
 }
 
 function namesOf(topics: readonly { topic: string }[]): string {
-  const names = topics.slice(0, 3).map(({ topic }) => topic);
-  return names.join(', ') + (topics.length > 3 ? ` and ${formatCount(topics.length - 3)} more` : '');
+  const names = topics.map(({ topic }) => topic);
+  return firstFew(names, 3);
 }
 
 function alarmProblems(flow: Flow, { alarms }: FlowStatus): Problem[] {
