@@ -1,3 +1,4 @@
+import { inSlices } from '../model/lists.ts';
 import { libraryApi } from './api.ts';
 import type { Cluster } from './cluster.ts';
 import { throwOnError } from './errors.ts';
@@ -33,12 +34,10 @@ export interface TopicAcl extends Permission {
 type WireAcl = Parameters<typeof createAclsV3.createRequest>[0][number];
 
 function* requestsFor(acls: readonly TopicAcl[]): Generator<WireAcl[]> {
-  for (let at = 0; at < acls.length; at += ACLS_PER_REQUEST) {
-    yield acls
-      .slice(at, at + ACLS_PER_REQUEST)
-      .map(
-        (acl) => ({ ...acl, resourceType: TOPIC, resourceName: acl.topic, resourcePatternType: LITERAL }) as WireAcl,
-      );
+  for (const slice of inSlices(acls, ACLS_PER_REQUEST)) {
+    yield slice.map(
+      (acl) => ({ ...acl, resourceType: TOPIC, resourceName: acl.topic, resourcePatternType: LITERAL }) as WireAcl,
+    );
   }
 }
 

@@ -1,3 +1,4 @@
+import { inSlices } from '../model/lists.ts';
 import { libraryApi } from './api.ts';
 import type { Cluster } from './cluster.ts';
 import { BrokerError, throwOnError } from './errors.ts';
@@ -41,10 +42,6 @@ function toOperations(changes: SettingChanges) {
   );
 }
 
-function* slices<T>(items: readonly T[]): Generator<T[]> {
-  for (let at = 0; at < items.length; at += TOPICS_PER_REQUEST) yield items.slice(at, at + TOPICS_PER_REQUEST);
-}
-
 /** All settings, or only `keys`, which is much cheaper. A read just after a change can be some milliseconds stale. */
 export async function topicSettings(
   cluster: Cluster,
@@ -52,7 +49,7 @@ export async function topicSettings(
   { keys, signal }: { keys?: readonly string[]; signal?: AbortSignal } = {},
 ): Promise<Map<string, Settings | BrokerError>> {
   const found = new Map<string, Settings | BrokerError>();
-  for (const names of slices(topics)) {
+  for (const names of inSlices(topics, TOPICS_PER_REQUEST)) {
     const resources = names.map(
       (resourceName) => ({ resourceType: TOPIC, resourceName, configurationKeys: keys && [...keys] }) as const,
     );
@@ -71,7 +68,7 @@ export async function alterTopicSettings(
   signal?: AbortSignal,
 ): Promise<Refusals> {
   const refusals: Refusals = new Map();
-  for (const group of slices([...changes])) {
+  for (const group of inSlices([...changes], TOPICS_PER_REQUEST)) {
     const resources = group.map(
       ([resourceName, change]) => ({ resourceType: TOPIC, resourceName, configs: toOperations(change) }) as const,
     );

@@ -1,4 +1,5 @@
 import { present } from '../model/errors.ts';
+import { inSlices } from '../model/lists.ts';
 import type { TopicPartition } from '../model/topics.ts';
 import { libraryApi } from './api.ts';
 import type { Cluster } from './cluster.ts';
@@ -63,8 +64,7 @@ export async function atCoordinators<Result>(
   }
 
   let late = false;
-  for (let at = 0; at < groups.length; at += GROUPS_PER_REQUEST) {
-    const slice = groups.slice(at, at + GROUPS_PER_REQUEST);
+  for (const slice of inSlices(groups, GROUPS_PER_REQUEST)) {
     // One coordinator that stays away must cost one wait, and no other group its answer.
     await cluster
       .retry(() => attempt(slice), signal, late ? 0 : undefined)

@@ -1,5 +1,6 @@
 // What the admin requests that take lists of partitions have in common.
 
+import { inSlices } from '../model/lists.ts';
 import { partitionName, type TopicPartition } from '../model/topics.ts';
 import { type CallOptions, REQUEST_TIMEOUT_MS } from './cluster.ts';
 import { BrokerError } from './errors.ts';
@@ -22,8 +23,8 @@ export function noteRefusal(refusals: PartitionRefusals, verb: string, outcome: 
   refusals.set(name, new BrokerError(outcome.errorCode, `${verb} ${name}`, outcome.errorMessage));
 }
 
-export function* inRequests<T>(items: readonly T[], size = PARTITIONS_PER_REQUEST): Generator<T[]> {
-  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
+export function inRequests<T>(items: readonly T[]): Generator<T[]> {
+  return inSlices(items, PARTITIONS_PER_REQUEST);
 }
 
 export function underTopics<Item extends TopicPartition, Entry>(

@@ -2,6 +2,7 @@
 // on that, so these read only what is needed, and nothing of a topic whose settings are byte for byte as before.
 
 import { isDeepStrictEqual } from 'node:util';
+import { inSlices } from '../model/lists.ts';
 import { type Api, topicIdFromUuid } from './api.ts';
 import { type Cluster, REQUEST_TIMEOUT_MS } from './cluster.ts';
 import { describeConfigsApi } from './configs.ts';
@@ -158,10 +159,8 @@ export class TopicWatch {
   }
 
   async describe(names: readonly string[], signal?: AbortSignal): Promise<void> {
-    for (let at = 0; at < names.length; at += TOPICS_PER_REQUEST) {
-      const resources = names
-        .slice(at, at + TOPICS_PER_REQUEST)
-        .map((resourceName) => ({ resourceType: TOPIC, resourceName }));
+    for (const slice of inSlices(names, TOPICS_PER_REQUEST)) {
+      const resources = slice.map((resourceName) => ({ resourceType: TOPIC, resourceName }));
       const { results } = await this.#cluster
         .ask(this.#settingsApi, [resources], { signal })
         .catch((error: unknown) => {

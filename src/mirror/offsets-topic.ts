@@ -9,6 +9,7 @@ import { readLog } from '../kafka/fetch.ts';
 import { leaderOf, withLeader } from '../kafka/leaders.ts';
 import { offsetAt } from '../kafka/offsets.ts';
 import { appendBatch } from '../kafka/produce.ts';
+import { inSlices } from '../model/lists.ts';
 import type { KafkaRecord } from '../model/records.ts';
 import { STATE_TOPIC_PREFIX } from '../model/topics.ts';
 import { batchesIn, offsetAfter } from '../records/batch.ts';
@@ -136,5 +137,5 @@ export async function dropSegments(
       return some.filter(({ targetEnd }) => targetEnd < limit).map(({ key }) => entryRecord(key, undefined));
     });
   const tombstones = (await Promise.all(expired)).flat();
-  while (tombstones.length > 0) await writeSegments(target, shard, tombstones.splice(0, TOMBSTONES_PER_BATCH), signal);
+  for (const slice of inSlices(tombstones, TOMBSTONES_PER_BATCH)) await writeSegments(target, shard, slice, signal);
 }

@@ -9,6 +9,7 @@ import { findOffset } from '../kafka/offsets.ts';
 import type { TopicOutline } from '../kafka/topic-watch.ts';
 import { sleep } from '../model/clock.ts';
 import { KferryError, present } from '../model/errors.ts';
+import { indices } from '../model/lists.ts';
 import { inParallel } from '../model/parallel.ts';
 import { partitionName } from '../model/topics.ts';
 import { offsetsOf } from './opening.ts';
@@ -44,7 +45,7 @@ export class Takeover {
     if (!target) return { startOffsets: [] };
     const boundary = await offsetsOf(this.#target, target, 'end', signal);
     const stored = await this.#storedPositions(signal);
-    const partitions = Array.from({ length: source.partitions }, (_, partition) => partition);
+    const partitions = indices(source.partitions);
     const [startOffsets] = await Promise.all([
       inParallel(partitions, PARTITIONS_AT_ONCE, (partition) => {
         const lastStored = stored.get(partitionName({ topic: source.name, partition })) ?? -1;

@@ -7,11 +7,12 @@ import { withLeader } from '../../kafka/leaders.ts';
 import { findOffset } from '../../kafka/offsets.ts';
 import { appendBatch } from '../../kafka/produce.ts';
 import { awaitTopics, createTopics } from '../../kafka/topics.ts';
+import { indices } from '../../model/lists.ts';
 import { encodeBatch } from '../../records/encode.ts';
 
 export const PARTITIONS = 6;
 
-const partitions = Array.from({ length: PARTITIONS }, (_, partition) => partition);
+const partitions = indices(PARTITIONS);
 
 export async function createTopic(cluster: Cluster, name: string, signal: AbortSignal): Promise<void> {
   const topic = { name, partitions: PARTITIONS, replicationFactor: cluster.brokers.length, settings: new Map() };

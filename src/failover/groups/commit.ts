@@ -2,6 +2,7 @@ import type { Cluster } from '../../kafka/cluster.ts';
 import { BrokerError } from '../../kafka/errors.ts';
 import { type CommitOptions, commitOffsets } from '../../kafka/group-commit.ts';
 import { fetchCommits, type GroupCommit } from '../../kafka/groups.ts';
+import { inSlices } from '../../model/lists.ts';
 import { partitionName } from '../../model/topics.ts';
 import { ownOffset } from './decide.ts';
 
@@ -24,8 +25,8 @@ export async function replaceCommits(
 ): Promise<Map<string, BrokerError | 'changed'>> {
   const failures = new Map<string, BrokerError | 'changed'>();
   const groups = [...replacements].filter(([, commits]) => commits.length > 0);
-  for (let at = 0; at < groups.length; at += GROUPS_PER_SLICE) {
-    const slice = new Map(groups.slice(at, at + GROUPS_PER_SLICE));
+  for (const entries of inSlices(groups, GROUPS_PER_SLICE)) {
+    const slice = new Map(entries);
     for (const [group, now] of await fetchCommits(cluster, [...slice.keys()], options.signal)) {
       if (!(now instanceof BrokerError) && isUnchanged(slice.get(group) ?? [], now)) continue;
       failures.set(group, now instanceof BrokerError ? now : 'changed');

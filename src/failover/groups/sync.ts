@@ -1,6 +1,7 @@
 import { isGroupInUse } from '../../kafka/group-commit.ts';
 import type { ChoreContext } from '../../mirror/chore.ts';
 import { KferryError, present } from '../../model/errors.ts';
+import { inSlices } from '../../model/lists.ts';
 import { partitionName } from '../../model/topics.ts';
 import { plural } from '../../model/units.ts';
 import type { Link } from '../../routes/link.ts';
@@ -98,8 +99,8 @@ export class GroupSync {
     const unseen = new Map(stored.map((id) => [positionKey(id), id.group]));
     const troubled = new Set<string>();
     const outcome = { count: 0, reasons: new Map<string, Reason>(), listable: new Map<string, Reason>() };
-    for (let at = 0; at < candidates.length; at += GROUPS_PER_SLICE) {
-      const surveys = await surveySome(request, candidates.slice(at, at + GROUPS_PER_SLICE), signal);
+    for (const slice of inSlices(candidates, GROUPS_PER_SLICE)) {
+      const surveys = await surveySome(request, slice, signal);
       const topics = [...surveys.values()].flatMap((survey) => survey.topics);
       for (const { position } of topics) unseen.delete(positionKey(position));
       const changed = topics.filter(({ isStored }) => !isStored).map(({ position }) => position);

@@ -7,6 +7,7 @@ import { firstUnconfirmed, newCursor } from '../../mirror/cursor.ts';
 import type { StoredLink } from '../../mirror/flow-state.ts';
 import { journalName, SHARDS } from '../../mirror/stored.ts';
 import { KferryError, present } from '../../model/errors.ts';
+import { indices } from '../../model/lists.ts';
 import { sourceOffset } from '../../model/offsets.ts';
 import { newProducerIdHigh } from '../../routes/origin.ts';
 import type { Choice } from '../choice.ts';
@@ -54,7 +55,7 @@ export class WayBack {
       this.#inflows.map(({ into }) => into),
       signal,
     );
-    const partitionsOf = ({ into }: Inflow) => Array.from({ length: countOf(into) }, (_, partition) => partition);
+    const partitionsOf = ({ into }: Inflow) => indices(countOf(into));
     const slices = this.#inflows.map((inflow) => ({ place: inflow.into, partitions: partitionsOf(inflow) }));
     const [destinationOf] = await Promise.all([
       standby.destinations(slices, true, signal),

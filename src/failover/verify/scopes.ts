@@ -1,4 +1,5 @@
 import { KferryError, present } from '../../model/errors.ts';
+import { indices } from '../../model/lists.ts';
 import type { Transform } from '../../routes/link.ts';
 import { originAt, type Place } from '../../routes/route.ts';
 import { Store } from '../groups/store.ts';
@@ -54,7 +55,7 @@ export async function scopesOf(
     source.partitionCounts(sources, signal),
     target.partitionCounts(targets, signal),
   ]);
-  const partitionsOf = (check: Check) => Array.from({ length: countOf(check.source) }, (_, partition) => partition);
+  const partitionsOf = (check: Check) => indices(countOf(check.source));
   const slices = checks.flatMap((check) =>
     check.target ? { place: check.target, partitions: partitionsOf(check) } : [],
   );
