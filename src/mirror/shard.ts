@@ -9,7 +9,7 @@ import { CursorFinder } from './find-cursor.ts';
 import { mapKey, segmentRecord, writeSegments } from './offsets-topic.ts';
 import { completeAtOf, type ShardNote } from './report.ts';
 import { explainStop, type Stop } from './stop.ts';
-import { cursorKey, SERVING_KEY, shardOf, storeCursor } from './stored.ts';
+import { cursorKey, SERVING_KEY, SHARDS, shardOf, storeCursor } from './stored.ts';
 
 /** A cursor is rewritten for every promise, so the runs that it carries are kept few. */
 const SEAL_AT_RUNS = 128;
@@ -55,9 +55,9 @@ export class Shard implements Keeper {
   serve(links: readonly Link[]): void {
     this.#wanted = new Map();
     for (const link of links) {
-      for (let partition = 0; partition < link.partitions; partition++) {
-        if (shardOf(link.source.id, partition) === this.number)
-          this.#wanted.set(keyOf(link, partition), { link, partition });
+      const first = (this.number - shardOf(link.source.id, 0) + SHARDS) % SHARDS;
+      for (let partition = first; partition < link.partitions; partition += SHARDS) {
+        this.#wanted.set(keyOf(link, partition), { link, partition });
       }
     }
     for (const [key, copy] of this.copies) {
