@@ -38,6 +38,7 @@ export function shapeCases(sites: Sites) {
       }),
     );
     await using doomed = sites.start(flags);
+    await doomed.waitFor('Copying');
     const hasForeign = async (site: Site) => {
       await sites[site].judge.describeTopic(topic);
       const [{ numbers }] = await sites[site].judge.consumeNumbers(topic, { partition: 0 });
