@@ -7,9 +7,13 @@ import { resync } from '../../mirror/resync.ts';
 import type { Stop } from '../../mirror/stop.ts';
 import { partitionKey, shardOf } from '../../mirror/stored.ts';
 import { KferryError, present } from '../../model/errors.ts';
+import { inParallel } from '../../model/parallel.ts';
 import type { Inflow } from './inflow.ts';
 import { MapBuilder } from './map-builder.ts';
 import type { OffsetMap } from './offset-map.ts';
+
+/** A shard's segments take twice the memory of its finished maps. */
+const SHARDS_AT_ONCE = 2;
 
 export interface MapRef {
   inflow: Inflow;
@@ -76,7 +80,7 @@ export class MapReader {
       );
       await Promise.all(ofShard.map((ref) => this.#finish(ref, thorough, signal)));
     };
-    await Promise.all([...byShard].map(readShard));
+    await inParallel([...byShard], SHARDS_AT_ONCE, readShard);
   }
 
   #heldOf({ inflow, partition }: MapRef): Held {

@@ -1,6 +1,10 @@
 import { present } from '../../model/errors.ts';
-import { type Batch, isDense, offsetAfter } from '../../records/batch.ts';
+import { type Batch, CorruptBatchError, isDense, offsetAfter } from '../../records/batch.ts';
 import { RecordCursor } from '../../records/cursor.ts';
+
+/** Opening a small batch costs mostly the calls, so small ones are opened together. */
+const SMALL_BYTES = 4096;
+const RUN_BYTES = 128 * 1024;
 
 /** A range of one log, as it arrives. It stands on one record, and opens a batch only when asked for its contents. */
 export class Feed {
@@ -14,7 +18,10 @@ export class Feed {
   #batches: Batch[] = [];
   #index = 0;
   #from = 0;
+  /** Set once the present batch is entered. */
   #cursor: RecordCursor | undefined;
+  /** Opened batches, of which those from `next` up to `end` are yet to be entered. */
+  #run: { cursor: RecordCursor; next: number; end: number } | undefined;
 
   constructor(from: number, end: number, logStart: number) {
     this.next = from;
@@ -50,10 +57,16 @@ export class Feed {
   step(): void {
     const cursor = this.record;
     if (cursor.next()) this.#standOn(cursor.offset);
-    else this.skipBatch();
+    else this.#nextBatch();
   }
 
   skipBatch(): void {
+    // A run can be read only straight through.
+    this.#run = undefined;
+    this.#nextBatch();
+  }
+
+  #nextBatch(): void {
     for (this.#index++; this.#index < this.#batches.length; this.#index++) {
       const { batch } = this;
       this.#cursor = undefined;
@@ -70,8 +83,36 @@ export class Feed {
   }
 
   #open(from: number): RecordCursor | undefined {
-    const cursor = new RecordCursor([this.batch]);
+    const run = this.#run?.next === this.#index && this.#index < this.#run.end ? this.#run : this.#openRun();
+    const { cursor } = run;
+    run.next++;
     for (cursor.enter(this.batch); cursor.next(); ) if (cursor.offset >= from) return (this.#cursor = cursor);
     return undefined;
+  }
+
+  #openRun() {
+    const { batch: first } = this;
+    const batches: [Batch, ...Batch[]] = [first];
+    // After a batch that was taken whole or passed over, the next may not need opening either.
+    for (
+      let next = this.#run && this.#batches[this.#index + 1];
+      next;
+      next = this.#batches[this.#index + batches.length]
+    ) {
+      if (next.sizeBytes > SMALL_BYTES || next.codec !== first.codec || next.at - first.at > RUN_BYTES) break;
+      batches.push(next);
+    }
+    const open = (some: typeof batches) => ({
+      cursor: new RecordCursor(some),
+      next: this.#index,
+      end: this.#index + some.length,
+    });
+    try {
+      return (this.#run = open(batches));
+    } catch (error) {
+      // Opening them singly finds the one at fault.
+      if (!(error instanceof CorruptBatchError)) throw error;
+      return (this.#run = open([first]));
+    }
   }
 }
