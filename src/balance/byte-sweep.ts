@@ -6,7 +6,7 @@
  * the slots still to come: it trades a large slot when its debt is heavier than that, and waits for smaller ones when
  * it is lighter. Both debts so run out together, and the smallest slots settle the last bytes.
  */
-import { bisect, sum } from './arithmetic.ts';
+import { bisect, sum } from '../model/arithmetic.ts';
 import type { Band } from './band.ts';
 import type { Goal } from './goal.ts';
 import type { Layout } from './layout.ts';

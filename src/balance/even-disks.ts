@@ -2,7 +2,7 @@
  * Evens the disks within each broker, in proportion to their size. A new replica can land on any disk for nothing, so
  * those are tried first; a replica that is in place costs a copy, and moves only while a disk is outside its band.
  */
-import { leastBy, sum } from './arithmetic.ts';
+import { leastBy, sum } from '../model/arithmetic.ts';
 import type { Disk } from './disks.ts';
 import type { Layout } from './layout.ts';
 

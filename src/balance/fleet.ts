@@ -1,4 +1,5 @@
 /** The brokers, numbered from 0 so that every table about them is a flat array. `broker` always means such a number; Kafka's is an `id`. */
+import { sum } from '../model/arithmetic.ts';
 import { present } from '../model/errors.ts';
 import type { Broker } from './snapshot.ts';
 
@@ -32,7 +33,7 @@ export class Fleet {
     for (const broker of this.open) this.openInRack[this.rack[broker]!]!.push(broker);
 
     const capacity = brokers.map(capacityOf);
-    const mean = this.open.reduce((sum, broker) => sum + capacity[broker]!, 0) / this.open.length;
+    const mean = sum(this.open.map((broker) => capacity[broker]!)) / this.open.length;
     const known = this.open.every((broker) => capacity[broker]! > 0);
     this.weight = Float64Array.from(capacity, (bytes) => (known ? bytes / mean : 1));
   }
@@ -61,5 +62,5 @@ function takesReplicas({ state, dirs = [] }: Broker): boolean {
 /** The size of the disks that take replicas, or 0 when it is not known. */
 function capacityOf({ dirs = [] }: Broker): number {
   const sizes = dirs.filter((dir) => !dir.state).map((dir) => dir.totalBytes ?? 0);
-  return sizes.includes(0) ? 0 : sizes.reduce((sum, bytes) => sum + bytes, 0);
+  return sizes.includes(0) ? 0 : sum(sizes);
 }

@@ -2,7 +2,7 @@
  * A partition larger than a broker's whole share cannot be evened out. Each of its replicas gets a broker to itself
  * where racks allow, and is pinned there; the shares of the other brokers are then cut from what is left.
  */
-import { sum } from './arithmetic.ts';
+import { sum } from '../model/arithmetic.ts';
 import type { Layout } from './layout.ts';
 import type { Placement } from './placement.ts';
 import { keepsSpread } from './racks.ts';

@@ -1,5 +1,5 @@
 /** The goal of a balance by bytes: every open broker within its band, in bytes and in replicas at once. */
-import { sum } from './arithmetic.ts';
+import { sum } from '../model/arithmetic.ts';
 import { type Band, outside, tolerantBand } from './band.ts';
 import type { Layout } from './layout.ts';
 import type { Shares } from './shares.ts';

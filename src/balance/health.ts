@@ -1,7 +1,7 @@
 /** The report behind `describe`: each broker's load, the skew, what is unhealthy, and what losing a rack would stop. */
+import { sum } from '../model/arithmetic.ts';
 import type { TopicPartition } from '../model/topics.ts';
 import { firstFew } from '../model/units.ts';
-import { sum } from './arithmetic.ts';
 import { Disks } from './disks.ts';
 import { Fleet } from './fleet.ts';
 import { DEFAULT_DISK_LIMIT } from './intent.ts';

@@ -3,7 +3,7 @@
  * started. Every pass changes the layout through `move`, which keeps the totals, so a plan is the difference between
  * the slots' origins and their ends, however they got there.
  */
-import { firstWhere } from './arithmetic.ts';
+import { firstWhere } from '../model/arithmetic.ts';
 import { type Disk, type Disks, hold } from './disks.ts';
 import type { Fleet } from './fleet.ts';
 import { type Partition, settledReplicas } from './snapshot.ts';

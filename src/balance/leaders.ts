@@ -3,7 +3,7 @@
  * every broker, then that no broker leads more than one above its even share of a topic. A greedy pass does the bulk,
  * and minimum-cost flow makes the totals as even as the replica sets allow.
  */
-import { leastBy } from './arithmetic.ts';
+import { leastBy } from '../model/arithmetic.ts';
 import { canImprove, minimise, type Network } from './flow.ts';
 import type { Layout } from './layout.ts';
 import { TopicTally } from './topic-tally.ts';

@@ -1,5 +1,5 @@
 /** Chooses which replicas stay when a replication factor is lowered. */
-import { leastBy } from './arithmetic.ts';
+import { leastBy } from '../model/arithmetic.ts';
 import type { Fleet } from './fleet.ts';
 import { isRunning, type Partition, type Snapshot } from './snapshot.ts';
 

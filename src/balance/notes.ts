@@ -1,6 +1,6 @@
 /** What an operator should know about a plan that its table does not show, each with the way to mend it. */
+import { sum } from '../model/arithmetic.ts';
 import { firstFew, formatBytes, plural } from '../model/units.ts';
-import { sum } from './arithmetic.ts';
 import { type Band, outside } from './band.ts';
 import type { Obstacle } from './draft.ts';
 import { type Fleet, NO_RACK } from './fleet.ts';

@@ -1,6 +1,6 @@
 /** What a plan, ours or another tool's, does to a cluster: the layout after it, each broker's load, and what is copied. */
+import { sum } from '../model/arithmetic.ts';
 import type { TopicPartition } from '../model/topics.ts';
-import { sum } from './arithmetic.ts';
 import { type Copy, expectedDurationMs } from './duration.ts';
 import { type Assignment, type Plan, sameOrder } from './plan.ts';
 import { ANY_DIR, type Broker, type Partition, type Snapshot, settledReplicas, withAllBrokers } from './snapshot.ts';

@@ -2,10 +2,10 @@
  * Finds homes for the replicas that have to move or be made. The largest go first, each to the least crowded rack and
  * there to the broker that it unbalances least, so large replicas even the bytes and small ones even the counts.
  */
+import { leastBy } from '../model/arithmetic.ts';
 import { refusal } from '../model/errors.ts';
 import { partitionName } from '../model/topics.ts';
 import { formatBytes, plural } from '../model/units.ts';
-import { leastBy } from './arithmetic.ts';
 import { type Layout, VACANT } from './layout.ts';
 import { bestRacks, crowding, isMisplaced } from './racks.ts';
 import type { Rules } from './rules.ts';

@@ -2,6 +2,7 @@
  * What the loss of one rack would stop, and which topics are not built to survive it. A broker whose rack is unknown
  * might be in any, so it is counted as lost with each.
  */
+import { sum } from '../model/arithmetic.ts';
 import type { TopicPartition } from '../model/topics.ts';
 import { firstFew, plural } from '../model/units.ts';
 import { type Fleet, NO_RACK } from './fleet.ts';
@@ -135,7 +136,7 @@ function mendFor(replicas: number, minIsr: number | undefined, rackSizes: number
   const problem = `${effect} with the loss of a rack, having ${plural(replicas, 'replica')}${(minIsr ?? 1) > 1 ? ` and min.insync.replicas=${minIsr}` : ''}`;
   if (left >= 2) return { level: 'trouble', problem, remedy: setMinIsr(left) };
 
-  const brokers = rackSizes.reduce((all, size) => all + size);
+  const brokers = sum(rackSizes);
   let enough = Math.max(replicas + 1, Math.min(3, brokers));
   while (enough <= brokers && outsideFullestRack(enough, rackSizes) < (minIsr ?? 1)) enough++;
   const remedy = (topics: string[]) => {

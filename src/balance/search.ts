@@ -5,7 +5,7 @@
  * Which steps exist depends on the layout alone, not on how it came about. So a layout where the search has stopped,
  * at the goal or short of it, gives a second plan nothing to do.
  */
-import { clamp } from './arithmetic.ts';
+import { clamp } from '../model/arithmetic.ts';
 import { outside } from './band.ts';
 import type { Goal } from './goal.ts';
 import type { Layout } from './layout.ts';

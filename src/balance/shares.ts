@@ -5,7 +5,7 @@
  * Partitions that the rule treats alike form a *demand*: so much that must lie in each rack, and some more that may go
  * to any of several. Demands are poured in turn into the lowest racks until the levels settle.
  */
-import { bisect, clamp, sum } from './arithmetic.ts';
+import { bisect, clamp, sum } from '../model/arithmetic.ts';
 import { type Fleet, NO_RACK } from './fleet.ts';
 import { type Layout, VACANT } from './layout.ts';
 

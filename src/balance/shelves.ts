@@ -1,5 +1,5 @@
 /** Each broker's movable slots in order of size, kept true as they move, for finding a slot of about a given size. */
-import { firstWhere } from './arithmetic.ts';
+import { firstWhere } from '../model/arithmetic.ts';
 import type { Layout } from './layout.ts';
 
 export class Shelves {

@@ -2,7 +2,7 @@
  * Makes a plan cheaper without making it worse. It calls off one copy, lets the search mend the damage for fewer bytes
  * than that saved, and keeps the result only if it can.
  */
-import { leastBy } from './arithmetic.ts';
+import { leastBy } from '../model/arithmetic.ts';
 import type { Search } from './search.ts';
 
 /** Nearer the floor than this, the effort is not worth the wait. */

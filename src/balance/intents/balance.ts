@@ -1,6 +1,6 @@
 /** `balance`: repairs the spread over racks, then evens the brokers, their disks and their leaders. */
+import { clamp } from '../../model/arithmetic.ts';
 import { plural } from '../../model/units.ts';
-import { clamp } from '../arithmetic.ts';
 import { floorOf, tightBand } from '../band.ts';
 import { changesIn, type Draft, fleetOf, layoutOf, matching, pinBlocked } from '../draft.ts';
 import { evenBytes } from '../even-bytes.ts';

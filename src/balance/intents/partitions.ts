@@ -1,8 +1,8 @@
 /** `partitions`: adds partitions, placed so that each topic is as even as its old partitions allow. */
+import { leastBy } from '../../model/arithmetic.ts';
 import { refusal } from '../../model/errors.ts';
 import { isKafkaInternal, isStateTopic } from '../../model/topics.ts';
 import { firstFew, formatCount, plural } from '../../model/units.ts';
-import { leastBy } from '../arithmetic.ts';
 import { changesIn, type Draft, fleetOf, layoutOf, matching } from '../draft.ts';
 import type { IntentOf } from '../intent.ts';
 import { VACANT } from '../layout.ts';

@@ -7,6 +7,7 @@ import { withLeader } from '../../kafka/leaders.ts';
 import { findOffset } from '../../kafka/offsets.ts';
 import { appendBatch } from '../../kafka/produce.ts';
 import { awaitTopics, createTopics } from '../../kafka/topics.ts';
+import { sum } from '../../model/arithmetic.ts';
 import { indices } from '../../model/lists.ts';
 import { encodeBatch } from '../../records/encode.ts';
 
@@ -45,7 +46,7 @@ export async function countRecords(cluster: Cluster, topic: string, signal: Abor
   const ends = await Promise.all(
     partitions.map((partition) => findOffset(cluster, { topic, partition }, 'end', signal)),
   );
-  return ends.reduce((sum, end) => sum + end);
+  return sum(ends);
 }
 
 /** Commits the end of each partition, as a consumer does that has read everything. */
@@ -62,5 +63,5 @@ export async function readToEnd(cluster: Cluster, group: string, topic: string, 
 export async function countRead(cluster: Cluster, group: string, signal: AbortSignal): Promise<number> {
   const commits = (await fetchCommits(cluster, [group], signal)).get(group) ?? [];
   if (commits instanceof Error) throw commits;
-  return commits.reduce((sum, { offset }) => sum + offset, 0);
+  return sum(commits.map(({ offset }) => offset));
 }

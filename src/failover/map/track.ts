@@ -1,3 +1,4 @@
+import { firstWhere } from '../../model/arithmetic.ts';
 import { present } from '../../model/errors.ts';
 import { packNumbers, unpackNumbers } from './packed.ts';
 
@@ -24,14 +25,8 @@ interface Block {
 export const endOf = (stretch: Stretch, side: Side) => stretch[side] + stretch.length;
 
 /** The index of the first item that passes a test which all later ones pass too. */
-function firstWhere<T>(items: readonly T[], test: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (test(present(items[middle]))) high = middle;
-    else low = middle + 1;
-  }
-  return low;
+function firstPassing<T>(items: readonly T[], test: (item: T) => boolean): number {
+  return firstWhere(items.length, (index) => test(present(items[index])));
 }
 
 function pack(stretches: readonly Stretch[]): Block {
@@ -97,17 +92,17 @@ export class Track {
 
   /** May forget what lies below this target offset. */
   dropBelow(target: number): void {
-    const kept = firstWhere(this.#blocks, ({ last }) => endOf(last, 'target') >= target);
+    const kept = firstPassing(this.#blocks, ({ last }) => endOf(last, 'target') >= target);
     this.#blocks.splice(0, kept);
   }
 
   /** The stretch that holds this offset, or else the next one. */
   from(side: Side, offset: number): Readonly<Stretch> | undefined {
     const reaches = (stretch: Stretch) => endOf(stretch, side) > offset;
-    const block = this.#blocks[firstWhere(this.#blocks, ({ last }) => reaches(last))];
+    const block = this.#blocks[firstPassing(this.#blocks, ({ last }) => reaches(last))];
     if (block && this.#opened?.block !== block) this.#opened = { block, stretches: unpack(block) };
     const stretches = block ? present(this.#opened).stretches : this.#tail;
-    return stretches[firstWhere(stretches, reaches)];
+    return stretches[firstPassing(stretches, reaches)];
   }
 
   /** The first record at or after an offset on one side, by its offset on the other. */

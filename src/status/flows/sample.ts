@@ -12,6 +12,7 @@ import { type Cursor, firstUnconfirmed } from '../../mirror/cursor.ts';
 import { type FlowReport, REPORT_KEY, type ShardNote } from '../../mirror/report.ts';
 import type { Stop } from '../../mirror/stop.ts';
 import { SERVING_KEY, shardOf, VERSION } from '../../mirror/stored.ts';
+import { sum } from '../../model/arithmetic.ts';
 import { sleep } from '../../model/clock.ts';
 import { KferryError } from '../../model/errors.ts';
 import type { Held, ListedRoute } from '../../routes/changes.ts';
@@ -176,7 +177,7 @@ function topicOf(
 
 function partitionOf(shard: number, cursor: Cursor | undefined, start: number | undefined): PartitionSample {
   if (!cursor) return { shard, copiedUpTo: start };
-  const count = cursor.sequences.values().reduce((sum, sequence) => sum + sequence, 0);
+  const count = sum(cursor.sequences.values());
   const written = { producer: `${cursor.idHigh}/${cursor.epoch}`, count };
   return { shard, copiedUpTo: firstUnconfirmed(cursor), heardEnd: cursor.sourceEnd, written, stop: cursor.stop };
 }
