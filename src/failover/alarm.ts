@@ -1,10 +1,11 @@
+import type { Log } from '../kafka/log-reader.ts';
 import { findOffset } from '../kafka/offsets.ts';
 import type { ChoreContext } from '../mirror/chore.ts';
 import { selectorOf } from '../mirror/open-flow.ts';
 import type { Link } from '../routes/link.ts';
 import { Store, VERSION } from './groups/store.ts';
 import { ALARM_KEY, type AlarmNote } from './groups/sync-state.ts';
-import { firstLocalRecord, type Log } from './log-scan.ts';
+import { firstLocalRecord } from './log-scan.ts';
 import { type FailoverRecord, recordKey, recordOf } from './move/record.ts';
 
 type Alarm = AlarmNote['alarms'][number];

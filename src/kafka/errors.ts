@@ -2,6 +2,9 @@ import { type ErrorFacts, KferryError } from '../model/errors.ts';
 import { grantCommand, grantFor } from './grants.ts';
 import { protocolErrors, protocolErrorsCodesById } from './library.ts';
 
+/** Passing, so `Cluster.retry` asks again: for a log that does not show yet what it must hold. */
+export const OFFSET_NOT_AVAILABLE = 78;
+
 /** A request that the broker answered with an error code. */
 export class BrokerError extends KferryError {
   override name = 'BrokerError';

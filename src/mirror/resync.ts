@@ -1,5 +1,5 @@
 import type { Cluster } from '../kafka/cluster.ts';
-import { BrokerError } from '../kafka/errors.ts';
+import { BrokerError, OFFSET_NOT_AVAILABLE } from '../kafka/errors.ts';
 import { readLog } from '../kafka/fetch.ts';
 import { type Leader, leaderName, throwIfDeposed } from '../kafka/leaders.ts';
 import { epochEnd, offsetAt, producerStates } from '../kafka/offsets.ts';
@@ -20,7 +20,6 @@ import {
 import type { Stop } from './stop.ts';
 
 const SCAN_BYTES = 2 ** 20;
-const OFFSET_NOT_AVAILABLE = 78;
 
 /** One target partition, at its leader. Every request carries the leader's epoch, so all answers describe one log. */
 export interface TargetLog {

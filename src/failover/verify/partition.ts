@@ -1,9 +1,9 @@
 import { isBrokerError } from '../../kafka/errors.ts';
 import { readCommittedLog, readLog } from '../../kafka/fetch.ts';
+import { type Log, readFrom } from '../../kafka/log-reader.ts';
 import { findOffset } from '../../kafka/offsets.ts';
 import { type Batch, CorruptBatchError } from '../../records/batch.ts';
 import { committedBatches } from '../../records/committed.ts';
-import { type Log, readFrom } from '../log-scan.ts';
 import { type Allowances, Comparison, type Mismatch } from './comparison.ts';
 import { Feed } from './feed.ts';
 
