@@ -3,7 +3,7 @@ import { clusterAt, parsePatternList } from '../../config/from-flags.ts';
 import { DEFAULT_CONFIG_FILE } from '../../config/load.ts';
 import { NAME, NAME_RULE } from '../../config/names.ts';
 import { usageError } from '../../model/errors.ts';
-import { configOption } from '../cluster-flags.ts';
+import { configOption, connectOptions } from '../cluster-flags.ts';
 import { type CommandDefinition, examples } from '../command.ts';
 
 interface Flags {
@@ -77,8 +77,7 @@ const init: CommandDefinition = (command, cli) =>
         path: flags.config ?? DEFAULT_CONFIG_FILE,
         topics: patterns(flags.topics),
         groups: patterns(flags.groups),
-        signal: cli.signal,
-        log: { warn: (message: string) => cli.terminal.note(message, 'yellow') },
+        ...connectOptions(cli),
       };
       if (flags.dryRun) return cli.terminal.print((await draftConfig(clusters, options)).trimEnd());
       await writeFirstConfig(clusters, options);

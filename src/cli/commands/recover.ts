@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from '@commander-js/extra-typings';
 import type { Choice } from '../../mirror/stop.ts';
 import { usageError } from '../../model/errors.ts';
+import { connectOptions } from '../cluster-flags.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { requireConsent } from '../consent.ts';
 import { flowsFromFlags, withMirrorFlags } from '../mirror-flags.ts';
@@ -47,11 +48,12 @@ const recover: CommandDefinition = (command, cli) =>
         import('../../mirror/open-flow.ts'),
         import('../../mirror/recover.ts'),
       ]);
+      const options = connectOptions(cli);
       using opened = new DisposableStack();
       const recoveries = [];
       // Whichever mirror owns the topic is found in the registry, so each pair of clusters is asked once.
       for (const flow of new Map(flows.map((each) => [`${each.source.name} ${each.target.name}`, each])).values()) {
-        const recovery = await planRecovery(flow, opened.use(await openFlow(flow, { signal })), request);
+        const recovery = await planRecovery(flow, opened.use(await openFlow(flow, options)), request);
         if (recovery) recoveries.push({ source: flow.source.name, target: flow.target.name, ...recovery });
       }
       if (recoveries.length === 0) throw nothingStopped(topic, flows);

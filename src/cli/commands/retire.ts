@@ -2,6 +2,7 @@ import { flowName } from '../../config/flows.ts';
 import { parsePatternList } from '../../config/from-flags.ts';
 import { hasCode, refusal } from '../../model/errors.ts';
 import { plural } from '../../model/units.ts';
+import { connectOptions } from '../cluster-flags.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { requireConsent } from '../consent.ts';
 import { flowsFromFlags, isFromAddresses, withMirrorFlags } from '../mirror-flags.ts';
@@ -17,7 +18,8 @@ const retire: CommandDefinition = (command, cli) =>
       examples('kferry retire --name standby', 'kferry retire --from kafka-a:9092 --to kafka-b:9092 payments --yes'),
     )
     .action(async (words, flags) => {
-      const { terminal, signal } = cli;
+      const { terminal } = cli;
+      const options = connectOptions(cli);
       const patterns = [...words, ...(flags.topics ?? [])];
       const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
       const [{ flows }, { connect }, { planRetirement }] = await Promise.all([
@@ -29,8 +31,8 @@ const retire: CommandDefinition = (command, cli) =>
       const anyMirror = flags.name === undefined && isFromAddresses(flags);
       const plans = [];
       for (const flow of flows) {
-        const target = opened.use(await connect(flow.target, { signal }));
-        const plan = await planRetirement(flow, target, { topics, anyMirror, signal }).catch((error: unknown) => {
+        const target = opened.use(await connect(flow.target, options));
+        const plan = await planRetirement(flow, target, { topics, anyMirror, ...options }).catch((error: unknown) => {
           if (!(flows.length > 1 && hasCode(error, 'MIRROR_UNKNOWN'))) throw error;
         });
         const name = anyMirror ? `${flow.source.name} -> ${flow.target.name}` : flowName(flow);

@@ -2,7 +2,7 @@ import { Option } from '@commander-js/extra-typings';
 import type { Config } from '../../config/config.ts';
 import type { ClusterStatus } from '../../moves/status.ts';
 import type { FlowChoice, MirrorStatus } from '../../status/mirror-status.ts';
-import { withAddressFlags } from '../cluster-flags.ts';
+import { connectOptions, withAddressFlags } from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
 import { withMirrorFlags } from '../mirror-flags.ts';
 import { stateFileOption } from '../run-flags.ts';
@@ -21,8 +21,7 @@ async function ofMirrors(cli: Cli, flags: StatusFlags, { config, ...choice }: { 
     import('../../status/mirror-status.ts'),
     import('../status/mirror-view.ts'),
   ]);
-  const log = { warn: (message: string) => cli.terminal.note(message, 'yellow') };
-  using connections = new Connections({ signal: cli.signal, log });
+  using connections = new Connections(connectOptions(cli));
   const reader = new StatusReader(config, connections, choice);
   const show = (found: MirrorStatus) => showMirrorStatus(cli.terminal, found, flags.all ?? false);
   const found = await follow(cli, { read: () => reader.read(), show }, flags);

@@ -1,10 +1,9 @@
 import { connect } from '../../config/connect.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
-import { type ClusterFlags, clusterFromFlags } from '../cluster-flags.ts';
+import { type ClusterFlags, clusterFromFlags, connectOptions } from '../cluster-flags.ts';
 import type { Cli } from '../command.ts';
 
 /** The cluster that the flags name. The caller closes it. */
 export async function connectTo(cli: Cli, flags: ClusterFlags): Promise<Cluster> {
-  const log = { warn: (message: string) => cli.terminal.note(message, 'yellow') };
-  return connect(await clusterFromFlags(flags), { signal: cli.signal, log });
+  return connect(await clusterFromFlags(flags), connectOptions(cli));
 }

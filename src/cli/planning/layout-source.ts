@@ -8,7 +8,7 @@ import type { Cluster } from '../../kafka/cluster.ts';
 import { usageError } from '../../model/errors.ts';
 import { readUserText } from '../../model/files.ts';
 import { firstFew } from '../../model/units.ts';
-import { type ClusterFlags, clusterFromFlags, withClusterFlags } from '../cluster-flags.ts';
+import { type ClusterFlags, clusterFromFlags, connectOptions, withClusterFlags } from '../cluster-flags.ts';
 import type { Cli } from '../command.ts';
 import { parseIds, parseRacks } from './arguments.ts';
 
@@ -49,8 +49,7 @@ export async function usingLayout(
     import('../../config/connect.ts'),
     import('../../moves/read-snapshot.ts'),
   ]);
-  const log = { warn: (message: string) => cli.terminal.note(message, 'yellow') };
-  using cluster = await connect(config, { signal: cli.signal, log });
+  using cluster = await connect(config, connectOptions(cli));
   await use(placed(await readSnapshot(cluster, cli.signal), flags), cluster);
 }
 
