@@ -1,15 +1,13 @@
-import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { Option } from '@commander-js/extra-typings';
 import type { FlowProgress } from '../../mirror/progress.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { flowsFromFlags, regionOption, startOption, withMirrorFlags } from '../mirror-flags.ts';
 import { allowHostOption, listenOption } from '../status/listen-flags.ts';
+import { wholeNumber } from '../whole-number.ts';
 
 const MOST_WORKERS = 12;
 
-function parseWorkers(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MOST_WORKERS) return Number(text);
-  throw new InvalidArgumentError(`Give a number from 1 to ${MOST_WORKERS}.`);
-}
+const parseWorkers = wholeNumber(`Give a number from 1 to ${MOST_WORKERS}.`, { least: 1, most: MOST_WORKERS });
 
 const mirror: CommandDefinition = (command, cli) =>
   withMirrorFlags(command)

@@ -1,15 +1,12 @@
-import { InvalidArgumentError } from '@commander-js/extra-typings';
 import type { Choice } from '../../mirror/stop.ts';
 import { usageError } from '../../model/errors.ts';
 import { connectOptions } from '../cluster-flags.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { requireConsent } from '../consent.ts';
 import { flowsFromFlags, withMirrorFlags } from '../mirror-flags.ts';
+import { wholeNumber } from '../whole-number.ts';
 
-function parsePartition(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a partition's number.");
-}
+const parsePartition = wholeNumber("Give a partition's number.");
 
 function choiceOf(flags: { acceptGap?: true; skip?: true; afresh?: true; adopt?: true }): Choice {
   const given = { 'accept-gap': flags.acceptGap, skip: flags.skip, afresh: flags.afresh, adopt: flags.adopt };

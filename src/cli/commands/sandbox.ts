@@ -5,13 +5,11 @@ import { DEFAULT_VERSION, type Properties } from '../../sandbox/options.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import type { Terminal } from '../terminal.ts';
+import { wholeNumber } from '../whole-number.ts';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyz'.split('');
 
-function parseCount(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number.');
-}
+const parseCount = wholeNumber('Give a whole number.');
 
 function parseClusters(text: string): string[] {
   if (!/^\d+$/.test(text)) return text.split(',').map((name) => name.trim());

@@ -7,11 +7,9 @@ import { formatCount } from '../../model/units.ts';
 import { type Cli, type CommandDefinition, examples } from '../command.ts';
 import { type ChoiceFlags, choiceFromFlags, withChoiceFlags } from '../failover/flags.ts';
 import { NOTES, showGroups, showUnmoved } from '../failover/groups-view.ts';
+import { wholeNumber } from '../whole-number.ts';
 
-function parseWhole(text: string): number {
-  if (/^\d+$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
-  throw new InvalidArgumentError('Give a whole number, 0 or more.');
-}
+const parseWhole = wholeNumber('Give a whole number, 0 or more.', { most: Number.MAX_SAFE_INTEGER });
 
 function addPosition(text: string, earlier: SourcePosition[] = []): SourcePosition[] {
   const [, topic, partition = '', offset = ''] = /^([^:]+):(\d+):(\d+)$/.exec(text) ?? [];
