@@ -20,7 +20,7 @@ const FIRST_VERSION_WITH_FENCED = 2;
 const BROKER_ENDPOINTS = 1;
 
 /** The library lacks version 2, the first to list fenced brokers (KIP-1073). */
-export const describeClusterApi: Api<undefined, DescribeClusterResponse> = {
+const describeClusterApi: Api<undefined, DescribeClusterResponse> = {
   name: 'DescribeCluster',
   key: 60,
   versions: [FIRST_VERSION_WITH_FENCED, 0],

@@ -4,7 +4,7 @@ import type { Cluster } from './cluster.ts';
 import { BrokerError } from './errors.ts';
 import { findCoordinatorV4 } from './library.ts';
 
-export const findCoordinatorApi = libraryApi('FindCoordinator', findCoordinatorV4);
+const findCoordinatorApi = libraryApi('FindCoordinator', findCoordinatorV4);
 
 const GROUP = 0;
 

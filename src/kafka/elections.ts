@@ -22,7 +22,7 @@ export interface ElectLeadersResponse {
 }
 
 /** The library has no codec for it. */
-export const electLeadersApi: Api<ElectLeadersRequest, ElectLeadersResponse> = {
+const electLeadersApi: Api<ElectLeadersRequest, ElectLeadersResponse> = {
   name: 'ElectLeaders',
   key: 43,
   versions: [2],

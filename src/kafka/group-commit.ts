@@ -5,7 +5,7 @@ import { BrokerError, isBrokerError } from './errors.ts';
 import { atCoordinators, type GroupCommit } from './groups.ts';
 import { offsetCommitV8 } from './library.ts';
 
-export const offsetCommitApi = libraryApi('OffsetCommit', offsetCommitV8);
+const offsetCommitApi = libraryApi('OffsetCommit', offsetCommitV8);
 
 /** A request holds one group and waits for its replication, and a broker serves a connection one request at a time. */
 const MOST_LANES = 32;

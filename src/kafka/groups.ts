@@ -7,8 +7,8 @@ import { findCoordinators } from './coordinator.ts';
 import { BrokerError, isPassing, throwOnError } from './errors.ts';
 import { listGroupsV4, offsetFetchV8 } from './library.ts';
 
-export const listGroupsApi = libraryApi('ListGroups', listGroupsV4);
-export const offsetFetchApi = libraryApi('OffsetFetch', offsetFetchV8);
+const listGroupsApi = libraryApi('ListGroups', listGroupsV4);
+const offsetFetchApi = libraryApi('OffsetFetch', offsetFetchV8);
 
 /** Keeps a response to a few megabytes, and the pause while it is parsed short. */
 const GROUPS_PER_REQUEST = 500;

@@ -6,7 +6,7 @@ import { alterReplicaLogDirsV2, describeLogDirsV4 } from './library.ts';
 import { noteRefusal, type PartitionRefusals, underTopics } from './partitions.ts';
 import { WireReader } from './wire.ts';
 
-export const alterLogDirsApi = libraryApi('AlterReplicaLogDirs', alterReplicaLogDirsV2);
+const alterLogDirsApi = libraryApi('AlterReplicaLogDirs', alterReplicaLogDirsV2);
 
 export interface StoredReplica extends TopicPartition {
   bytes: number;
@@ -36,7 +36,7 @@ export interface LogDirsResponse {
 const FIRST_VERSION_WITH_CORDON = 5;
 
 /** The library lacks version 5, and makes two bigints for each replica. Undefined asks for every partition. */
-export const describeLogDirsApi: Api<readonly TopicPartition[] | undefined, LogDirsResponse> = {
+const describeLogDirsApi: Api<readonly TopicPartition[] | undefined, LogDirsResponse> = {
   name: 'DescribeLogDirs',
   key: 35,
   versions: [FIRST_VERSION_WITH_CORDON, 4],

@@ -7,7 +7,7 @@ import { describeProducersV0, listOffsetsV7, offsetForLeaderEpochV4 } from './li
 import { byTopic } from './wire.ts';
 
 export const listOffsetsApi = libraryApi('ListOffsets', listOffsetsV7);
-export const offsetForLeaderEpochApi = libraryApi('OffsetForLeaderEpoch', offsetForLeaderEpochV4);
+const offsetForLeaderEpochApi = libraryApi('OffsetForLeaderEpoch', offsetForLeaderEpochV4);
 export const describeProducersApi = libraryApi('DescribeProducers', describeProducersV0);
 
 const CONSUMER = -1;

@@ -3,7 +3,7 @@ import type { CallOptions, Cluster } from './cluster.ts';
 import { throwOnError } from './errors.ts';
 import { describeQuorumV1 } from './library.ts';
 
-export const describeQuorumApi: Api<
+const describeQuorumApi: Api<
   Parameters<typeof describeQuorumV1.createRequest>,
   ReturnType<typeof describeQuorumV1.parseResponse>
 > = libraryApi('DescribeQuorum', describeQuorumV1);

@@ -5,8 +5,8 @@ import { throwOnError } from './errors.ts';
 import { alterPartitionReassignmentsV0, listPartitionReassignmentsV0 } from './library.ts';
 import { controllerTimeoutMs, inRequests, noteRefusal, type PartitionRefusals, underTopics } from './partitions.ts';
 
-export const alterReassignmentsApi = libraryApi('AlterPartitionReassignments', alterPartitionReassignmentsV0);
-export const listReassignmentsApi = libraryApi('ListPartitionReassignments', listPartitionReassignmentsV0);
+const alterReassignmentsApi = libraryApi('AlterPartitionReassignments', alterPartitionReassignmentsV0);
+const listReassignmentsApi = libraryApi('ListPartitionReassignments', listPartitionReassignmentsV0);
 
 /** A move that the controller is running. */
 export interface Reassignment extends TopicPartition {

@@ -7,10 +7,10 @@ import type { TopicMetadata } from './metadata.ts';
 
 type Request = Parameters<typeof describeTopicPartitionsV0.createRequest>;
 
-export const describeTopicPartitionsApi: Api<
-  Request,
-  ReturnType<typeof describeTopicPartitionsV0.parseResponse>
-> = libraryApi('DescribeTopicPartitions', describeTopicPartitionsV0);
+const describeTopicPartitionsApi: Api<Request, ReturnType<typeof describeTopicPartitionsV0.parseResponse>> = libraryApi(
+  'DescribeTopicPartitions',
+  describeTopicPartitionsV0,
+);
 
 /** Brokers cut an answer off at this many partitions, unless they are set to fewer. */
 const PAGE_PARTITIONS = 2000;

@@ -6,7 +6,7 @@ import { createPartitionsV3, createTopicsV7, deleteTopicsV6 } from './library.ts
 import type { TopicMetadata } from './metadata.ts';
 
 export const createTopicsApi = libraryApi('CreateTopics', createTopicsV7);
-export const createPartitionsApi = libraryApi('CreatePartitions', createPartitionsV3);
+const createPartitionsApi = libraryApi('CreatePartitions', createPartitionsV3);
 export const deleteTopicsApi = libraryApi('DeleteTopics', deleteTopicsV6);
 
 const CONTROLLER_TIMEOUT_MS = REQUEST_TIMEOUT_MS - 2000;

@@ -67,7 +67,7 @@ export async function resync(log: TargetLog, cursor: Cursor): Promise<Stop | und
 }
 
 /** A write that timed out may be in the leader's log, where no Fetch shows it until it is replicated. */
-export async function replicatedEnd({ cluster, leader, signal }: TargetLog): Promise<number> {
+async function replicatedEnd({ cluster, leader, signal }: TargetLog): Promise<number> {
   const logEnd = await epochEnd(cluster, { ...leader, epoch: leader.leaderEpoch });
   for (let waitMs = 2; waitMs < 2000 && logEnd >= 0; waitMs *= 2) {
     const end = await offsetAt(cluster, leader, 'end');

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { parseBytes, parseDurationMs, parsePercent, parseRate } from './units.ts';
+import { parseDurationMs, parsePercent, parseRate } from './units.ts';
 
 test('quantities are read with their units', () => {
-  expect([parseBytes('10MiB'), parseBytes('1.5 GB'), parseBytes('4kb')]).toEqual([10 * 2 ** 20, 1.5e9, 4000]);
+  expect([parseRate('10MiB'), parseRate('1.5 GB'), parseRate('4kb')]).toEqual([10 * 2 ** 20, 1.5e9, 4000]);
   expect([parseRate('100MiB/s'), parseRate('2MB')]).toEqual([100 * 2 ** 20, 2e6]);
   expect([parseDurationMs('30s'), parseDurationMs('2h'), parsePercent('5%')]).toEqual([30_000, 7_200_000, 0.05]);
 });

@@ -34,10 +34,6 @@ function reject(text: string, what: string, examples: string): never {
 /** `100Mb` reads as megabits to a network engineer and as megabytes to everyone else, so it is neither. */
 const bytesIn = (text: string) => (/[KMGT]i?b/.test(text) ? undefined : quantity(text, BYTES));
 
-export function parseBytes(text: string): number {
-  return Math.round(bytesIn(text) ?? reject(text, 'a size in bytes', '512MiB or 2TB'));
-}
-
 /** Bytes a second. */
 export function parseRate(text: string): number {
   const rate = Math.round(bytesIn(text.trim().replace(/\/s$/i, '')) ?? 0);

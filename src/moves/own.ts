@@ -17,7 +17,7 @@ import { RunSettings } from './run-settings.ts';
 import type { OpenOptions, StateHome, Store } from './store.ts';
 import { Watch } from './watch.ts';
 
-export const DEFAULT_PATIENCE_MS = 60_000;
+const DEFAULT_PATIENCE_MS = 60_000;
 /** A run outlasts this many times its patience of a cluster that does not answer. */
 const OUTAGE_PATIENCES = 5;
 const REOPEN_MS = 300;

@@ -28,7 +28,7 @@ export interface Trouble {
 }
 
 /** Completes "orders-3: …". */
-export function describeTrouble({ cause, broker, detail, needed = 0 }: Trouble): string {
+function describeTrouble({ cause, broker, detail, needed = 0 }: Trouble): string {
   switch (cause) {
     case 'settling':
       return "the broker's view trails the controller's.";

@@ -15,7 +15,7 @@ import { cancelRun } from './steer.ts';
 export type UndoPlan = Plan & { undoes: string };
 
 /** Puts back the replicas, order, log dirs and leaders of what the run touched, unless it has been changed again since. */
-export function planUndo({ header, moves }: Run, snapshot: Snapshot): UndoPlan {
+function planUndo({ header, moves }: Run, snapshot: Snapshot): UndoPlan {
   const topics = partitionsByTopic(snapshot);
   const ids = new Map(snapshot.topics?.map(({ name, id }) => [name, id]));
   const changes: LedChange[] = [];

@@ -138,11 +138,3 @@ export function adoptOrigin(state: RegistryState, pick: RoutePicker, origin: Ori
     return { ...route, carries: [...route.carries, arrival], drops: route.drops.filter((each) => each !== origin) };
   });
 }
-
-/** The other answer to an unknown origin: a route passes over its records. */
-export function dropOrigin(state: RegistryState, pick: RoutePicker, origin: OriginId): ListedRoute[] {
-  return changeRoutes(state, pick, ({ route }) => {
-    const isKnown = route.drops.includes(origin) || route.carries.some((arrival) => arrival.origin === origin);
-    return isKnown ? route : { ...route, drops: [...route.drops, origin] };
-  });
-}
