@@ -1,7 +1,6 @@
 import type { Cluster } from '../kafka/cluster.ts';
-import { isBrokerError } from '../kafka/errors.ts';
 import { readLog } from '../kafka/fetch.ts';
-import { type Leader, leaderOf } from '../kafka/leaders.ts';
+import { type Leader, leaderIfExists } from '../kafka/leaders.ts';
 import { offsetAt } from '../kafka/offsets.ts';
 import { abortable } from '../model/abort.ts';
 import type { KafkaRecord, Producer } from '../model/records.ts';
@@ -69,9 +68,7 @@ export class Journal {
   }
 
   async #readToEnd(): Promise<void> {
-    const leader = await leaderOf(this.cluster, this.topic, this.partition).catch((error: unknown) => {
-      if (!isBrokerError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error;
-    });
+    const leader = await leaderIfExists(this.cluster, this.topic, this.partition);
     if (leader?.topic.id !== this.topicId) this.#restartAt(0);
     this.topicId = leader?.topic.id;
     if (!leader) return;

@@ -2,7 +2,7 @@ import type { TopicRef } from '../model/topics.ts';
 import { partitionName, type TopicPartition } from '../model/topics.ts';
 import type { Cluster } from './cluster.ts';
 import { coalesce } from './coalesce.ts';
-import { BrokerError, isPassing } from './errors.ts';
+import { BrokerError, isBrokerError, isPassing } from './errors.ts';
 
 const UNKNOWN_TOPIC_OR_PARTITION = 3;
 const LEADER_NOT_AVAILABLE = 5;
@@ -29,6 +29,14 @@ export async function leaderOf(cluster: Cluster, wanted: string | TopicRef, part
   cluster.forgetTopic(name);
   const errorCode = recreated ? UNKNOWN_TOPIC_ID : found ? LEADER_NOT_AVAILABLE : UNKNOWN_TOPIC_OR_PARTITION;
   throw new BrokerError(errorCode, `find the leader of ${name}-${partition} on cluster ${cluster.name}`);
+}
+
+/** For a state topic, which reads as empty until someone creates it. */
+export function leaderIfExists(cluster: Cluster, topic: string, partition: number): Promise<Leader | undefined> {
+  return leaderOf(cluster, topic, partition).catch((error: unknown) => {
+    if (isBrokerError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) return undefined;
+    throw error;
+  });
 }
 
 export function leaderName({ topic, partition }: Pick<Leader, 'topic' | 'partition'>): string {

@@ -4,9 +4,8 @@
 import { checkVersion, entryRecord, parseEntry } from '../journal/format.ts';
 import { ensureStateTopic } from '../journal/state-topic.ts';
 import type { Cluster } from '../kafka/cluster.ts';
-import { isBrokerError } from '../kafka/errors.ts';
 import { readLog } from '../kafka/fetch.ts';
-import { leaderOf, withLeader } from '../kafka/leaders.ts';
+import { leaderIfExists, withLeader } from '../kafka/leaders.ts';
 import { offsetAt } from '../kafka/offsets.ts';
 import { appendBatch } from '../kafka/produce.ts';
 import { inSlices } from '../model/lists.ts';
@@ -80,9 +79,7 @@ export class SegmentReader {
     const target = this.#target;
     const where = `${OFFSETS_TOPIC} on cluster ${target.name}`;
     return target.retry(async () => {
-      const leader = await leaderOf(target, OFFSETS_TOPIC, this.#shard).catch((error: unknown) => {
-        if (!isBrokerError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error;
-      });
+      const leader = await leaderIfExists(target, OFFSETS_TOPIC, this.#shard);
       if (!leader) return;
       for (const end = await offsetAt(target, leader, 'end'); this.#position < end; signal?.throwIfAborted()) {
         const { records } = await readLog(target, { ...leader, offset: this.#position, maxBytes: 2 ** 20 });
