@@ -79,7 +79,7 @@ describe.concurrent('seen from outside', () => {
     expect(await statusOf(topic)).toMatchObject({ stopped: [], lagRecords: 0 });
   });
 
-  test('lag is near 0 on an idle topic, rises while the source is cut off, and falls again', async () => {
+  test('lag is near 0 on an idle topic, rises while the source is cut off, and falls again; a pause is no trouble', async () => {
     const topic = freshName('idle');
     await a.judge.createTopic(topic, { partitions: 2 });
     await a.judge.produce(topic, texts('one'));
@@ -96,8 +96,12 @@ describe.concurrent('seen from outside', () => {
     a.proxy.refuse();
     a.proxy.heal();
     await eventually(async () => (await lag()) < 2);
+
+    const paused = await kferry(['pause', ...ab.clusters, '--name', topic]);
+    expect(paused.code, paused.stderr).toBe(0);
+    await eventually(async () => (await metric(url, 'mirror_topic_held')) === 1);
     expect((await mirror.stop('SIGTERM')).code).toBe(0);
-    expect((await statusOf(topic)).state).toBe('shut-down');
+    expect(await statusOf(topic)).toMatchObject({ state: 'paused', healthy: true, workers: [] });
   });
 
   test("a worker's lag goes on rising after a target that is down has cost it its shards", async () => {
