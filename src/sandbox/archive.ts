@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { abortable } from '../model/abort.ts';
 import { cached } from './cache.ts';
 import { SandboxCluster } from './cluster.ts';
 import type { Preparation } from './jars.ts';
 import { javaVersion, jdkTool, QUICK_START_FLAGS, runTool } from './java.ts';
 import { Jvm } from './jvm.ts';
 import { Ports } from './ports.ts';
-import { unlessAborted, Workspace } from './workspace.ts';
+import { Workspace } from './workspace.ts';
 
 /**
  * A class-data-sharing archive: Kafka's classes parsed, verified and linked ahead of time, which is most of a boot.
@@ -42,6 +43,6 @@ async function rehearse(version: string, flags: string[], signal?: AbortSignal):
     ownJvm: () => jvm,
   };
   const cluster = new SandboxCluster({ name: 'rehearsal', brokers: 2 }, grounds);
-  await unlessAborted(cluster.boot(), signal);
-  await unlessAborted(jvm.order(['rehearse', cluster.bootstrap], `A trial of Kafka ${version}`), signal);
+  await abortable(cluster.boot(), signal);
+  await abortable(jvm.order(['rehearse', cluster.bootstrap], `A trial of Kafka ${version}`), signal);
 }

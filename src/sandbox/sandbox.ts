@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { abortable } from '../model/abort.ts';
 import { type KferryError, present } from '../model/errors.ts';
 import { type Grounds, SandboxCluster } from './cluster.ts';
 import { QUICK_START_FLAGS } from './java.ts';
@@ -7,7 +8,7 @@ import { checkClusters } from './limits.ts';
 import type { SandboxOptions } from './options.ts';
 import { Ports } from './ports.ts';
 import { javaArguments, type KafkaRuntime, kafkaRuntime } from './runtime.ts';
-import { unlessAborted, Workspace } from './workspace.ts';
+import { Workspace } from './workspace.ts';
 
 /** Starts real Apache Kafka clusters on loopback, and resolves when every broker serves. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
@@ -18,7 +19,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
 
   const sandbox = new Sandbox(options, runtimes);
   try {
-    await unlessAborted(Promise.all(sandbox.clusters.map((cluster) => cluster.boot())), options.signal);
+    await abortable(Promise.all(sandbox.clusters.map((cluster) => cluster.boot())), options.signal);
     return sandbox;
   } catch (error) {
     await sandbox.stop();

@@ -1,5 +1,5 @@
 import { type ChildProcess, type ChildProcessByStdio, spawn } from 'node:child_process';
-import { addAbortListener, once } from 'node:events';
+import { once } from 'node:events';
 import { closeSync, mkdirSync, mkdtempSync, openSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -63,13 +63,6 @@ export class Workspace implements AsyncDisposable {
   #tellJanitor(): void {
     this.#janitor.stdin.write(`${JSON.stringify([...this.#alive].map((child) => child.pid))}\n`);
   }
-}
-
-/** Stops waiting for work in a workspace when the signal aborts. Disposing of the workspace then ends the work. */
-export async function unlessAborted(work: Promise<unknown>, signal = new AbortController().signal): Promise<void> {
-  const aborted = Promise.withResolvers<never>();
-  using _listener = addAbortListener(signal, () => aborted.reject(signal.reason));
-  await Promise.race([work, aborted.promise]);
 }
 
 export async function kill(child: ChildProcess): Promise<void> {
