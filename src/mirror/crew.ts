@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+import type { MirrorConfig } from '../config/config.ts';
 import { acquire } from '../journal/acquire.ts';
 import type { Claim } from '../journal/claim.ts';
 import type { Holder } from '../journal/format.ts';
@@ -13,8 +15,21 @@ import type { ShardNote } from './report.ts';
 import { Shard } from './shard.ts';
 import { SHARDS, VERSION } from './stored.ts';
 
-const encode = (shards: Iterable<number>) => Buffer.from(JSON.stringify({ version: VERSION, shards: [...shards] }));
-const decode = (bytes: Buffer) => (JSON.parse(bytes.toString()) as { shards: number[] }).shards;
+/** A worker tells the group's leader what it holds and selects, and is told what to hold and what the others select. */
+interface Share {
+  shards: number[];
+  selections: string[];
+}
+
+const encode = (share: Share) => Buffer.from(JSON.stringify({ version: VERSION, ...share }));
+const decode = (bytes: Buffer) => JSON.parse(bytes.toString()) as Share;
+
+function shareOut(subscriptions: Map<string, Buffer>): Map<string, Buffer> {
+  const told = [...subscriptions].map(([member, bytes]) => ({ member, ...decode(bytes) }));
+  const selections = [...new Set(told.flatMap((each) => each.selections))];
+  const shares = assignShards(new Map(told.map(({ member, shards }) => [member, shards])));
+  return new Map(shares.entries().map(([member, shards]) => [member, encode({ shards, selections })]));
+}
 
 /** This worker's place among a flow's workers: the group says which shards to hold, and the journal fences them. */
 export class Crew {
@@ -41,18 +56,28 @@ export class Crew {
   }
 
   /** Works until the signal aborts, then hands its shards over and leaves. */
-  async run(signal: AbortSignal): Promise<void> {
+  async run({ topics, exclude }: MirrorConfig, signal: AbortSignal): Promise<void> {
+    const selection = hash(
+      'sha256',
+      JSON.stringify([topics, exclude].map((list) => list.map(({ source }) => source).sort())),
+    );
+    let agreed = true;
     const protocol: GroupProtocol = {
       name: 'shards',
-      subscription: () => encode(this.assigned ?? []),
-      assign(subscriptions) {
-        const shares = assignShards(new Map(subscriptions.entries().map(([member, held]) => [member, decode(held)])));
-        return new Map(shares.entries().map(([member, shards]) => [member, encode(shards)]));
+      subscription: () => encode({ shards: [...(this.assigned ?? [])], selections: [selection] }),
+      assign: shareOut,
+      assigned: (assignment) => {
+        const { shards, selections } = decode(assignment);
+        agreed = selections.length === 1;
+        this.#assign(new Set(shards));
       },
-      assigned: (assignment) => this.#assign(new Set(decode(assignment))),
     };
     const membership = new Membership(this.#flow.target, this.#journal, protocol);
-    await this.#flow.faults.repeat('joining the other workers', signal, () => membership.step(signal), 500);
+    const step = async () => {
+      await membership.step(signal);
+      if (!agreed) this.#flow.faults.failed('sharing the work', disagreement());
+    };
+    await this.#flow.faults.repeat('joining the other workers', signal, step, 500);
     this.#assign(new Set());
     await Promise.all(this.#tenures.values().map((tenure) => tenure.over));
     await membership.leave();
@@ -97,4 +122,13 @@ export class Crew {
     this.shards.delete(shard.number);
     await shard.close();
   }
+}
+
+function disagreement(): KferryError {
+  return new KferryError({
+    code: 'WORKERS_DISAGREE',
+    message:
+      "This mirror's workers select different topics, and a topic that some of them lack is copied only in part.",
+    remedy: 'Finish rolling out the new config, or give the two mirrors different names.',
+  });
 }

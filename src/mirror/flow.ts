@@ -127,7 +127,7 @@ export class FlowRunner {
       }),
     );
     await Promise.all([
-      this.#crew.run(signal),
+      this.#crew.run(this.#options.flow.mirror, signal),
       this.#context.faults.repeat('reading its topics and routes', signal, refresh),
       ...chores,
     ]);

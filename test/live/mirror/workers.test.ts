@@ -71,6 +71,7 @@ describe.concurrent('workers', () => {
     await untilShares(old, [6, 6]);
     await a.judge.produceNumbered(old, 500, { first: 500 });
     await ab.untilCopied(old);
+    await after.waitFor('workers select different topics');
     await before.stop();
     await ab.untilCopied(added);
     expect(after.stderr).not.toContain('"level":"error"');
