@@ -108,11 +108,13 @@ export async function awaitTopics(
   const { clock } = cluster.runtime;
   const deadlineMs = clock.nowMs() + REQUEST_TIMEOUT_MS;
   const found = new Map<string, TopicMetadata>();
+  // The last look starts after the deadline, so a process that was paused does not give up on an old answer.
   for (
-    let missing = topics, waitMs = 5;
-    missing.length > 0 && clock.nowMs() < deadlineMs;
+    let missing = topics, waitMs = 5, lookedAtMs = 0;
+    missing.length > 0 && lookedAtMs < deadlineMs;
     waitMs = Math.min(250, waitMs * 1.5)
   ) {
+    lookedAtMs = clock.nowMs();
     const metadata = await cluster.metadata(
       missing.map(({ name }) => name),
       signal,
