@@ -12,7 +12,7 @@ async function sim(...flags: string[]) {
   return JSON.parse(stdout);
 }
 
-test('under seeded faults nothing is lost or repeated, and a seed replays exactly', async () => {
+test.concurrent('under seeded faults nothing is lost or repeated, and a seed replays exactly', async () => {
   const all = await sim('--seeds', '60');
   expect(all.failed).toEqual([]);
   expect(all.counts['seen: a train']).toBeGreaterThan(100);
@@ -30,7 +30,7 @@ for (const [mutant, faults] of [
   ['train-state', 'a train'],
   ['train-end', 'a train'],
 ] as const) {
-  test(`without the safeguard "${mutant}", a seed fails that passes with it`, async () => {
+  test.concurrent(`without the safeguard "${mutant}", a seed fails that passes with it`, async () => {
     const { failed } = await sim('--mutant', mutant, '--faults', faults, '--seeds', '300', '--bail');
     expect(failed).toHaveLength(1);
     expect(failed[0].violations.map(({ check }: { check: string }) => check)).not.toContain('crash');
