@@ -19,6 +19,7 @@ export const FAULTS: Record<string, Fault> = { ...PASSING_FAULTS, ...STOPPING_FA
 
 /** Longer than the slowest timeout and the back-off after it. */
 const RECOVERY_MS = 90 * SECOND;
+const RETRY_MS = 10 * SECOND;
 
 export interface RunOptions {
   /** The faults to inject, in place of the seed's own choice. */
@@ -117,6 +118,11 @@ async function recoverAndJudge(scene: Scene): Promise<Violation[]> {
     await operator.act();
   } while (timeline.nowMs < deadlineMs && !scene.places.every((place) => operator.lagOf(place) === 0));
 
+  if (scene.places.some((place) => operator.announcedStop(place))) {
+    // A stopped partition looks at its target only when it is tried again.
+    await timeline.sleep(RETRY_MS);
+    await operator.look();
+  }
   const histories = await Promise.all(scene.places.map((place) => historiesOf(scene, operator, place)));
   return histories.flat().flatMap(judge);
 }
