@@ -7,7 +7,7 @@ import { Journal } from '../journal/journal.ts';
 import { ensureStateTopic } from '../journal/state-topic.ts';
 import { type GroupProtocol, Membership } from '../kafka/membership.ts';
 import { abortable, whenAborted } from '../model/abort.ts';
-import { hasCode } from '../model/errors.ts';
+import { hasCode, KferryError } from '../model/errors.ts';
 import type { Link } from '../routes/link.ts';
 import { assignShards } from './assign.ts';
 import type { FlowContext } from './context.ts';

@@ -12,7 +12,7 @@ import { TopicSync } from '../routes/topic-sync.ts';
 import { openSchemaSync } from '../schemas/open.ts';
 import type { SchemaSync } from '../schemas/sync.ts';
 import { FetchBudget } from './budget.ts';
-import { goalsOf, reachGoals } from './catch-up.ts';
+import { CatchUp } from './catch-up.ts';
 import type { Chore, ChoreMaker } from './chore.ts';
 import type { FlowContext, Tally } from './context.ts';
 import { Crew } from './crew.ts';
@@ -89,7 +89,7 @@ export class FlowRunner {
       return calls;
     });
     this.#options = options;
-    this.#selection = new Selection(log);
+    this.#selection = new Selection(log, faults);
     const budget = new FetchBudget(clock, options.memoryBytes, flow.mirror.bandwidthBytesPerSecond);
     this.#context = {
       source,
@@ -135,11 +135,10 @@ export class FlowRunner {
 
   /** Beside `run`: waits until what the source holds now is copied, and returns what could not be. */
   async catchUp(signal: AbortSignal): Promise<Stoppage[]> {
-    const goals = await goalsOf(this.#context, this.#links(), signal);
-    const stopped = await reachGoals(this.#context, { crew: this.#crew, links: this.#links, goals }, signal);
+    const stopped = await new CatchUp(this.#context, this.#crew, this.#selection).run(signal);
     await Promise.all(this.#crew.shards.values().map((shard) => shard.flush()));
     await this.#lastChores(signal);
-    return [...this.#selection.report.blocked, ...stopped];
+    return stopped;
   }
 
   /** Call it every second: it also stores the cursors that have moved, and what `status` reads. */

@@ -31,7 +31,9 @@ async function resume(log: TargetLog, link: Link, cursor: Cursor, stop: Stop): P
     Object.assign(cursor, fresh, { stop: undefined });
     return undefined;
   }
-  await resync(log, cursor);
+  const meanwhile = await resync(log, cursor);
+  // The choice does not cover what the target has lost since.
+  if (meanwhile && (meanwhile.reason !== stop.reason || (meanwhile.cutAt ?? 0) < (stop.cutAt ?? 0))) return meanwhile;
   // A retry may have got past the bad record just as the operator chose to skip it.
   const offset = isRetried(stop) && firstUnconfirmed(cursor) > chosen ? firstUnconfirmed(cursor) : chosen;
   const target = targetOffset(Math.min(stop.cutAt ?? Infinity, confirmedEnd(cursor)));
