@@ -88,7 +88,9 @@ describe.each([
 
   test('is read as it was written', async () => {
     await fc.assert(
-      fc.property(responses, ({ body, expected }) => expect(decode(body)).toEqual(expected)),
+      fc.property(responses, ({ body, expected }) => {
+        expect(decode(body)).toEqual(expected);
+      }),
       { seed: 9, numRuns: 100 },
     );
   });
