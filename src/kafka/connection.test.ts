@@ -14,6 +14,7 @@ import {
 import { startPki } from '../../test/security/pki.ts';
 import { available, missingPrograms } from '../../test/security/programs.ts';
 import { eventually } from '../../test/support/eventually.ts';
+import { systemClock } from '../model/clock.ts';
 import type { Api } from './api.ts';
 import { dialer } from './dial.ts';
 import { BrokerError, isPassing, outcomeOf } from './errors.ts';
@@ -40,12 +41,11 @@ const raw: Api<Buffer, { bytes: Buffer; frame: Frame; throttleTimeMs: number }> 
 const hello = Buffer.from('hello');
 
 for (const transport of ['TCP', 'TLS']) {
-  async function open(options: MockOptions = {}) {
+  async function open(options: MockOptions = {}, clock = manualClock()) {
     const secure = transport === 'TLS';
     const held: MockRequest[] = [];
     const tls = secure ? { key: pki!.read('broker.key'), cert: pki!.read('broker.crt') } : undefined;
     const broker = await mockBroker({ tls, onRequest: (request) => held.push(request), ...options });
-    const clock = manualClock();
     const settings = tls && {
       trust: { path: pki!.path('ca.crt') },
       checkHostName: true,
@@ -58,9 +58,10 @@ for (const transport of ['TCP', 'TLS']) {
 
   describe.skipIf(transport === 'TLS' && !pki)(`over ${transport}`, () => {
     test('requests in flight get their own answers, whatever their size', async () => {
-      using mock = await open({ onRequest: ({ body, reply }) => reply(body) });
+      // The connection naps during a large answer, so time has to pass.
+      using mock = await open({ onRequest: ({ body, reply }) => reply(body) }, { ...manualClock(), ...systemClock });
       const payloads = [0, 5, 16_375, 16_384, 70_000, 1, 2_000_000, 3].map((size) => randomBytes(size));
-      const answers = await Promise.all(payloads.map((payload) => mock.channel.call(raw, payload, 1000)));
+      const answers = await Promise.all(payloads.map((payload) => mock.channel.call(raw, payload, 30_000)));
       expect(answers.map(({ bytes }, index) => bytes.equals(payloads[index]!))).not.toContain(false);
     });
 
