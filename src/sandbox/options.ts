@@ -29,8 +29,6 @@ export interface ClusterOptions {
   /** Dedicated controllers, with ids from 1001. With 0, broker 1 is the controller. Default 0, or 1 if killable. */
   controllers?: number;
   properties?: Properties;
-  /** Further settings by node id. */
-  nodeProperties?: Record<number, Properties>;
   listeners?: ListenerOptions[];
 }
 

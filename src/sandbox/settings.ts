@@ -84,6 +84,5 @@ export function nodeSettings(node: NodePlan, cluster: ClusterOptions, fullSpeed:
     // Where none can be killed, a long session keeps a busy machine from fencing healthy ones.
     'broker.session.timeout.ms': cluster.killable ? 4000 : 30_000,
     ...cluster.properties,
-    ...cluster.nodeProperties?.[node.id],
   };
 }

@@ -9,7 +9,7 @@ export function isLoopback(address: string): boolean {
 }
 
 /** The name or address in a Host header, in lower case and without its port. */
-export function hostNameOf(header: string | undefined): string | undefined {
+function hostNameOf(header: string | undefined): string | undefined {
   const [, ipv6, name] = /^(?:\[([\da-f:.]+)\]|([\w.-]+?)\.?)(?::\d{1,5})?$/.exec(header?.toLowerCase() ?? '') ?? [];
   return ipv6 ?? name;
 }

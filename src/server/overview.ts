@@ -51,7 +51,7 @@ async function readCluster(lookout: Lookout, cluster: ClusterConfig) {
   return { brief, rules: facts?.rules ?? [] };
 }
 
-export function briefFlow(flow: FlowStatus, search: string): FlowBrief {
+function briefFlow(flow: FlowStatus, search: string): FlowBrief {
   const { topics, stopped, leftOut, groups, alarms } = flow;
   const wanted = search.trim().toLowerCase();
   const matches = topics.filter(({ topic, targetTopic }) => `${topic} ${targetTopic}`.toLowerCase().includes(wanted));

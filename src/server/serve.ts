@@ -18,7 +18,7 @@ import { scrapeClusters, scrapeWorker } from './metrics/scrape.ts';
 import { WorkerMeter } from './metrics/worker-meter.ts';
 import { overviewOf } from './overview.ts';
 
-export const DEFAULT_PORT = 9464;
+const DEFAULT_PORT = 9464;
 
 export interface ServeOptions extends LookoutOptions {
   /** The default is 127.0.0.1. */

@@ -6,7 +6,7 @@ export interface ListenAddress {
 }
 
 /** With no host it is loopback, since opening a port to the network should take saying so. */
-export function parseListen(text: string): ListenAddress {
+function parseListen(text: string): ListenAddress {
   const [, ipv6, name, port] = /^(?:(?:\[([\w:.%]+)\]|([\w.-]+))?:)?(\d{1,5})$/.exec(text.trim()) ?? [];
   if (port !== undefined && Number(port) < 65_536) return { host: ipv6 ?? name, port: Number(port) };
   throw new InvalidArgumentError(

@@ -9,7 +9,7 @@ import { type Finding, findingsOf } from './finding.ts';
 const { ok, warning } = findingsOf('connection');
 const RENEW_WITHIN_MS = 14 * 86_400_000;
 
-export function describeLogin({ security }: ClientProperties): string {
+function describeLogin({ security }: ClientProperties): string {
   const { login } = security;
   const user = login && ('username' in login ? login.username : 'principal' in login ? login.principal : undefined);
   return [protocolOf(security), login?.mechanism, user && `as ${user}`].filter(Boolean).join(' ');

@@ -106,7 +106,7 @@ const URGENCY: TopicStatus['state'][] = ['stopped', 'unserved', 'failed-over', '
 /** Less lag than this is the rhythm of the reports, and would only shuffle the rows. */
 const NOTABLE_LAG_SECONDS = 5;
 
-export function byUrgency(a: TopicStatus, b: TopicStatus): number {
+function byUrgency(a: TopicStatus, b: TopicStatus): number {
   const backlog = ({ lagSeconds = Infinity, lagRecords, catchUpSeconds = 0 }: TopicStatus) =>
     Math.max(lagSeconds, catchUpSeconds) > NOTABLE_LAG_SECONDS ? lagRecords + 1 : 0;
   const isBusy = ({ recordsPerSecond }: TopicStatus) => Number(recordsPerSecond > 0);
