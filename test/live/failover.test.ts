@@ -249,7 +249,8 @@ describe.concurrent('verify', () => {
   });
 });
 
-describe.concurrent('failover and failback', () => {
+// Each failover waits out two leases and each failback runs a mirror, which on a busy machine adds up.
+describe.concurrent('failover and failback', { timeout: 400_000 }, () => {
   test.for([
     ['active-passive', { from: 'a', to: 'b' }, [a, b]],
     ['a mesh of 3', { between: ['a', 'b', 'c'] }, [a, b, c]],

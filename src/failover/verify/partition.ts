@@ -1,11 +1,11 @@
 import { isBrokerError } from '../../kafka/errors.ts';
-import { readCommittedLog, readLog } from '../../kafka/fetch.ts';
-import { type Log, readFrom } from '../../kafka/log-reader.ts';
+import type { Log } from '../../kafka/log-reader.ts';
 import { findOffset } from '../../kafka/offsets.ts';
 import { type Batch, CorruptBatchError } from '../../records/batch.ts';
 import { committedBatches } from '../../records/committed.ts';
 import { type Allowances, Comparison, type Mismatch } from './comparison.ts';
 import { Feed } from './feed.ts';
+import { readPooled } from './pooled-read.ts';
 
 /** A range of a log. */
 export interface Side extends Log {
@@ -14,21 +14,22 @@ export interface Side extends Log {
   end: number;
 }
 
-type Read = { batches: Batch[]; next: number; logStart: number };
+type Read = { batches: Batch[]; next: number; logStart: number; frame?: { release(): void } | undefined };
 
 /** Fills a feed, and reads on while it is compared. */
 class Reader {
   readonly feed: Feed;
   readonly #read: (offset: number) => Promise<Read>;
   #ahead: Promise<Read> | undefined;
+  #frame: Read['frame'];
 
   /** The target is read as a default consumer would, so an open transaction there hides nothing. */
-  constructor(side: Side, read: typeof readLog, signal: AbortSignal) {
+  constructor(side: Side, readCommitted: boolean, signal: AbortSignal) {
     this.feed = new Feed(side.from, side.end, side.logStart);
     this.#read = async (offset) => {
       try {
-        const { records, aborted, next, logStartOffset } = await readFrom(side, offset, signal, read);
-        return { batches: [...committedBatches(records, aborted)], next, logStart: logStartOffset };
+        const { records, aborted, next, logStartOffset, frame } = await readPooled(side, offset, readCommitted, signal);
+        return { batches: [...committedBatches(records, aborted)], next, logStart: logStartOffset, frame };
       } catch (error) {
         const logStart = isBrokerError(error, 'OFFSET_OUT_OF_RANGE')
           ? await findOffset(side.cluster, side, 'start', signal)
@@ -42,7 +43,10 @@ class Reader {
   async fill(): Promise<void> {
     const { feed } = this;
     while (feed.hungry) {
-      const { batches, next, logStart } = await (this.#ahead ?? this.#read(feed.next));
+      // A hungry feed is done with the bytes of its last read.
+      this.#frame?.release();
+      const { batches, next, logStart, frame } = await (this.#ahead ?? this.#read(feed.next));
+      this.#frame = frame;
       this.#ahead = next < feed.end ? this.#read(next) : undefined;
       // It is awaited on the next turn, unless a difference ends the comparison first.
       this.#ahead?.catch(() => {});
@@ -61,10 +65,7 @@ export async function comparePartition(
   count: (records: number) => void,
   signal: AbortSignal,
 ): Promise<Finding | undefined> {
-  const [source, target] = [
-    new Reader(sides.source, readCommittedLog, signal),
-    new Reader(sides.target, readLog, signal),
-  ];
+  const [source, target] = [new Reader(sides.source, true, signal), new Reader(sides.target, false, signal)];
   const comparison = new Comparison(source.feed, target.feed, allowed);
   try {
     while (source.feed.hungry || target.feed.hungry) {
@@ -77,7 +78,7 @@ export async function comparePartition(
     // The cleaner may have gone by records that came after we began.
     if (!comparison.unexplained) return undefined;
     const end = await findOffset(sides.target.cluster, sides.target, 'end', signal);
-    const later = new Reader({ ...sides.target, from: sides.target.end, end }, readLog, signal);
+    const later = new Reader({ ...sides.target, from: sides.target.end, end }, false, signal);
     for (; later.feed.hungry; comparison.explainBy(later.feed)) await later.fill();
     return comparison.unexplained;
   } catch (error) {
