@@ -65,3 +65,8 @@ export async function flowsFromFlags(flags: MirrorFlags): Promise<{ config: Conf
   const config = await configFromFlags(flags);
   return { config, flows: chooseFlows(config, flags) };
 }
+
+/** For commands that take topics as arguments too. Arguments stand alone, so that KFERRY_TOPICS cannot widen them. */
+export function namedTopics(words: readonly string[], { topics = [] }: MirrorFlags): readonly string[] {
+  return words.length > 0 ? words : topics;
+}

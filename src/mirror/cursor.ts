@@ -19,6 +19,8 @@ export interface Cursor {
   next: SourceOffset;
   /** The source's leader epoch just before `next`, or -1. */
   sourceEpoch: number;
+  /** Set when `next` has jumped. `sourceEpoch` then shows a truncation only if the source's log parts from ours below this. */
+  vouchedUpTo?: number;
   /** A replicated target offset below which nothing unconfirmed has landed or can land. */
   floor: TargetOffset;
   /** The target's leader epoch when `floor` was set. */
@@ -82,6 +84,7 @@ export function promise(cursor: Cursor, spans: readonly Span[], next: SourceOffs
   if (next <= cursor.next) return;
   cursor.next = next;
   cursor.sourceEpoch = sourceEpoch;
+  cursor.vouchedUpTo = undefined;
 }
 
 /** Records that the first `count` pending records are in the target, from `target` on. */
@@ -131,13 +134,8 @@ export function landedThrough(cursor: Cursor, origin: OriginId, endSequence: num
 }
 
 /** The only way out of a promise: a new epoch, under which the sequences start again and stand for nothing yet. */
-export function startEpoch(cursor: Cursor, next: SourceOffset, sourceEpoch: number): void {
-  Object.assign(cursor, {
-    next,
-    sourceEpoch,
-    epoch: cursor.epoch + 1,
-    sequences: new Map(),
-    pending: [],
-    stop: undefined,
-  });
+export function startEpoch(cursor: Cursor, next: SourceOffset): void {
+  const vouchedUpTo = Math.min(next, firstUnconfirmed(cursor), cursor.vouchedUpTo ?? Infinity);
+  const unpromised = { epoch: cursor.epoch + 1, sequences: new Map(), pending: [], stop: undefined };
+  Object.assign(cursor, { next, vouchedUpTo, ...unpromised });
 }

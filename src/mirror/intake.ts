@@ -96,13 +96,18 @@ export class Intake {
 
   accept(fetched: FetchedPartition, load: Load, heardAtMs: number): void {
     const { errorCode, divergesAt } = fetched;
+    const { cursor } = this.#owner;
+    if (errorCode === 0 && divergesAt !== undefined && divergesAt >= (cursor.vouchedUpTo ?? Infinity)) {
+      cursor.sourceEpoch = -1;
+      return;
+    }
     if (errorCode !== 0 || divergesAt !== undefined) {
       this.hindrance = this.#hindranceOf(fetched);
       return this.#owner.packed(0);
     }
     this.lag.heard(fetched, heardAtMs);
-    this.#owner.cursor.sourceEnd = fetched.highWatermark;
-    if (fetched.records.length === 0) return this.#owner.cursor.stop && this.#owner.packed(0);
+    cursor.sourceEnd = fetched.highWatermark;
+    if (fetched.records.length === 0) return cursor.stop && this.#owner.packed(0);
     this.#rest = { fetched, load: load.retain() };
     this.packMore();
   }

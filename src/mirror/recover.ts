@@ -59,7 +59,7 @@ export async function planRecovery(
   const renew = (state: RegistryState) =>
     startAfresh(
       state,
-      { clusterId: source.id, topic, topicId: sourceTopic.id },
+      { clusterId: source.id, topic, topicId: sourceTopic.id, oldTopicId: route.source.topicId },
       { ...listed.target, id: targetNow.topics.get(listed.target.name)?.id },
     );
   const replaced = renew(registry.state);

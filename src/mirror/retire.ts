@@ -15,6 +15,7 @@ import { CURSOR_PREFIX, SHARDS } from './stored.ts';
 export interface RetireOptions extends ConnectOptions {
   /** Source topics. Without them the whole flow is retired. */
   topics?: readonly Pattern[];
+  exclude?: readonly Pattern[];
   /** Any mirror between the flow's clusters will do, whatever its name. */
   anyMirror?: boolean;
 }
@@ -27,18 +28,20 @@ export interface Retirement {
 
 /** It needs only the target. The copied records stay, and so does the registry's note of where they came from. */
 export async function planRetirement(flow: Flow, target: Cluster, options: RetireOptions = {}): Promise<Retirement> {
-  const { topics, signal } = options;
+  const { topics, exclude = [], signal } = options;
   const registry = new Registry(target);
   const journals = await journalsOf(flow, (await registry.read(signal)).flows(), options);
   const pick = ({ route }: ListedRoute) =>
-    journals.includes(ownerOf(route)) && (!topics || matchesAny(topics, route.source.topic));
+    journals.includes(ownerOf(route)) &&
+    (!topics || matchesAny(topics, route.source.topic)) &&
+    !matchesAny(exclude, route.source.topic);
   const state = new FlowState(target);
 
   async function carryOut(): Promise<string[]> {
     await registry.update((entries) => retireRoutes(entries, pick), signal);
     await forgetRetired(state, registry, journals, signal);
     const inUse: string[] = [];
-    for (const journal of topics ? [] : journals) {
+    for (const journal of topics || exclude.length > 0 ? [] : journals) {
       // A mirror that took a topic from this one may have yet to copy its cursors.
       const inherited = listRoutes(registry.state).some(({ route }) => route.journals.includes(journal));
       if (await state.isServed(journal, undefined, signal)) {

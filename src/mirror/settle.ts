@@ -17,7 +17,7 @@ export async function settle(log: TargetLog, link: Link, cursor: Cursor, newEpoc
   const isNew = cursor.targetEpoch < 0;
   if (isNew && (await holdsOrigins(log, link.forwards))) return unaccounted(cursor);
   const contradiction = await resync(log, cursor);
-  if (newEpoch && !contradiction) startEpoch(cursor, firstUnconfirmed(cursor), -1);
+  if (newEpoch && !contradiction) startEpoch(cursor, firstUnconfirmed(cursor));
   return contradiction;
 }
 
@@ -38,6 +38,6 @@ async function resume(log: TargetLog, link: Link, cursor: Cursor, stop: Stop): P
   const offset = isRetried(stop) && firstUnconfirmed(cursor) > chosen ? firstUnconfirmed(cursor) : chosen;
   const target = targetOffset(Math.min(stop.cutAt ?? Infinity, confirmedEnd(cursor)));
   cursor.runs.push({ offset, length: 0, origin: link.ownOrigin, target });
-  startEpoch(cursor, offset, -1);
+  startEpoch(cursor, offset);
   return resync(log, cursor);
 }

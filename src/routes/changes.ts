@@ -105,7 +105,7 @@ export function retireFlow(state: RegistryState, journal: string): ListedRoute[]
  */
 export function startAfresh(
   state: RegistryState,
-  source: { clusterId: string; topic: string; topicId: string },
+  source: { clusterId: string; topic: string; topicId: string; oldTopicId?: string },
   target: { name: string; id: string | undefined },
 ): { source: boolean; target: boolean } {
   const entry = state.topic(target.name);
@@ -116,7 +116,8 @@ export function startAfresh(
   }
   const replaced = retireRoutes(state, ({ route: { source: old }, target: { name } }) => {
     const isSameName = name === target.name && old.clusterId === source.clusterId && old.topic === source.topic;
-    return isSameName && old.topicId !== source.topicId;
+    // The topic may have been recreated again, and have a new route, since the caller looked.
+    return isSameName && old.topicId !== source.topicId && old.topicId === (source.oldTopicId ?? old.topicId);
   });
   return { source: replaced.length > 0, target: isNewTarget };
 }

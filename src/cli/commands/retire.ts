@@ -5,7 +5,7 @@ import { plural } from '../../model/units.ts';
 import { connectOptions } from '../cluster-flags.ts';
 import { type CommandDefinition, examples, outputOption } from '../command.ts';
 import { requireConsent } from '../consent.ts';
-import { flowsFromFlags, isFromAddresses, withMirrorFlags } from '../mirror-flags.ts';
+import { flowsFromFlags, isFromAddresses, namedTopics, withMirrorFlags } from '../mirror-flags.ts';
 
 const retire: CommandDefinition = (command, cli) =>
   withMirrorFlags(command)
@@ -20,7 +20,7 @@ const retire: CommandDefinition = (command, cli) =>
     .action(async (words, flags) => {
       const { terminal } = cli;
       const options = connectOptions(cli);
-      const patterns = [...words, ...(flags.topics ?? [])];
+      const patterns = namedTopics(words, flags);
       const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
       const [{ flows }, { connect }, { planRetirement }] = await Promise.all([
         flowsFromFlags({ ...flags, topics: undefined }),
@@ -29,12 +29,15 @@ const retire: CommandDefinition = (command, cli) =>
       ]);
       using opened = new DisposableStack();
       const anyMirror = flags.name === undefined && isFromAddresses(flags);
+      const exclude = parsePatternList(flags.exclude);
       const plans = [];
       for (const flow of flows) {
         const target = opened.use(await connect(flow.target, options));
-        const plan = await planRetirement(flow, target, { topics, anyMirror, ...options }).catch((error: unknown) => {
-          if (!(flows.length > 1 && hasCode(error, 'MIRROR_UNKNOWN'))) throw error;
-        });
+        const plan = await planRetirement(flow, target, { topics, exclude, anyMirror, ...options }).catch(
+          (error: unknown) => {
+            if (!(flows.length > 1 && hasCode(error, 'MIRROR_UNKNOWN'))) throw error;
+          },
+        );
         const name = anyMirror ? `${flow.source.name} -> ${flow.target.name}` : flowName(flow);
         if (plan && (!topics || plan.topics.length > 0)) plans.push({ flow: name, ...plan });
       }

@@ -4,7 +4,7 @@ import { plural } from '../../model/units.ts';
 import type { PauseOutcome } from '../../mirror/pause.ts';
 import { connectOptions } from '../cluster-flags.ts';
 import { type Cli, type CommandDefinition, examples, outputOption } from '../command.ts';
-import { flowsFromFlags, isFromAddresses, withMirrorFlags } from '../mirror-flags.ts';
+import { flowsFromFlags, isFromAddresses, namedTopics, withMirrorFlags } from '../mirror-flags.ts';
 
 const listed = (topics: string[]) =>
   topics.length > 5 || topics.length === 0 ? plural(topics.length, 'topic') : topics.join(', ');
@@ -31,7 +31,7 @@ export function pauseCommand(verb: 'pause' | 'unpause'): CommandDefinition {
       )
       .action(async (words, flags) => {
         // Here topics narrow the mirrors that exist, and do not describe a new one.
-        const patterns = [...words, ...(flags.topics ?? [])];
+        const patterns = namedTopics(words, flags);
         const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
         const [{ flows }, { setPaused }] = await Promise.all([
           flowsFromFlags({ ...flags, topics: undefined }),

@@ -80,7 +80,7 @@ export async function acceptLostTails({ target }: Leg, tails: readonly LostTail[
       const cursor = present(fence.cursor(inflow, partition));
       const offset = sourceOffset(Math.min(cutAt, firstUnconfirmed(cursor)));
       cursor.runs.push({ offset, length: 0, origin: originAt(inflow.route.source), target: confirmedEnd(cursor) });
-      startEpoch(cursor, offset, -1);
+      startEpoch(cursor, offset);
       fence.set(inflow, partition, cursor);
     }
     await fence.store();

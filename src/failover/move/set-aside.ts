@@ -93,7 +93,7 @@ export async function setAside(
         },
       );
       if (!found) return [];
-      startEpoch(cursor, sourceOffset(end), -1);
+      startEpoch(cursor, sourceOffset(end));
       fence.set(inflow, partition, cursor);
       return [[partition, from, end] as [number, number, number]];
     });
@@ -120,7 +120,7 @@ async function soundCursor(
   const begins = sourceOffset(inflow.route.startOffsets[partition] ?? start);
   const cursor = fence.cursor(inflow, partition) ?? newCursor(begins, newProducerIdHigh(cluster.runtime.random));
   const offset = firstUnconfirmed(cursor);
-  if (cursor.stop?.reason === 'retention' && cursor.stop.resumeAt !== undefined) startEpoch(cursor, start, -1);
+  if (cursor.stop?.reason === 'retention' && cursor.stop.resumeAt !== undefined) startEpoch(cursor, start);
   else if (offset < start && (!cursor.stop || isRetried(cursor.stop)))
     cursor.stop = { reason: 'retention', offset, end: start, detail: '' };
   if (!cursor.stop || isRetried(cursor.stop)) return cursor;

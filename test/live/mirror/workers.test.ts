@@ -83,7 +83,7 @@ describe.concurrent('workers', () => {
       (await kferry(['retire', ...ab.clusters, '--name', kept, ...words])).code;
     await using mirror = ab.start(`${kept}|${retired}`, '--name', kept);
     await Promise.all([kept, retired].map(ab.untilCopied));
-    expect([await retire(retired), await retire(retired, '--yes')]).toEqual([4, 0]);
+    expect([await retire(retired), await retire('--exclude', kept, '--yes')]).toEqual([4, 0]);
     await Promise.all([retired, kept].map((topic) => a.judge.produce(topic, texts('later'))));
     await ab.untilCopied(kept);
     await mirror.stop();
