@@ -12,6 +12,9 @@ const emptyFolder = () => mkdtempSync(join(scratch, 'case-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
 await kafkaRuntime();
 
+// Node would keep the built command's compile cache in TMPDIR, which these tests expect to end empty.
+process.env.NODE_DISABLE_COMPILE_CACHE = '1';
+
 const SMALL = ['sandbox', '--clusters', '1', '--brokers', '1'];
 
 /** Every process of a sandbox names its folder, which is inside TMPDIR. */
