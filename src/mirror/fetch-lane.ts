@@ -7,8 +7,9 @@ import type { FetchBudget } from './budget.ts';
 import { FetchSession } from './fetch-session.ts';
 import { type Intake, isHindrance } from './intake.ts';
 
-/** Few partitions may each fill more of a response. */
-const LEAST_PARTITION_BYTES = 2 ** 20;
+/** A partition's part of a response ends with a batch that is cut short and fetched again. This keeps that waste small. */
+const LEAST_PARTITION_BATCHES = 16;
+const LEAST_PARTITION_BYTES = 128 * 1024;
 const FETCH_TIMEOUT_MS = 30_000;
 /** A waiting fetch cannot be amended, so the wait is short after a change, and grows while nothing comes. */
 const SHORTEST_WAIT_MS = 10;
@@ -36,6 +37,8 @@ export class FetchLane {
   readonly #touched = new Set<Intake>();
   /** Left out until the target has taken some of their records. */
   readonly #held = new Set<Intake>();
+  /** The source has more for these than they have fetched. */
+  readonly #behind = new Set<Intake>();
   readonly #wakeup = new Wakeup();
   readonly #ring = () => this.#wakeup.ring();
   #waitMs = SHORTEST_WAIT_MS;
@@ -58,6 +61,7 @@ export class FetchLane {
   remove(intake: Intake): void {
     if (!this.#leaders.delete(intake)) return;
     this.#byPartition.delete(intake.topic.id + intake.partition);
+    this.#behind.delete(intake);
     this.touch(intake);
   }
 
@@ -108,10 +112,8 @@ export class FetchLane {
   }
 
   #updateSession(): void {
-    const maxBytes = Math.max(
-      LEAST_PARTITION_BYTES,
-      Math.floor(this.#context.maxBytes() / Math.max(1, this.#leaders.size)),
-    );
+    // A Produce request takes one batch of each partition, so it is fullest when all partitions advance together.
+    const shareBytes = Math.max(LEAST_PARTITION_BYTES, this.#context.maxBytes() / Math.max(1, this.#behind.size));
     for (const intake of this.#touched) {
       const leader = this.#leaders.get(intake);
       const appetite = leader ? intake.appetite : 'none';
@@ -122,15 +124,10 @@ export class FetchLane {
         continue;
       }
       const { topic, partition, leaderEpoch } = leader;
-      const { fetchAt: offset, lastFetchedEpoch } = intake;
-      this.#session.want(intake, {
-        topic,
-        partition,
-        leaderEpoch,
-        offset,
-        lastFetchedEpoch,
-        maxBytes,
-      });
+      const { fetchAt: offset, lastFetchedEpoch, batchBytes } = intake;
+      const wantedBytes = Math.max(shareBytes, LEAST_PARTITION_BATCHES * batchBytes);
+      const maxBytes = Math.floor(Math.min(wantedBytes, this.#context.maxBytes()));
+      this.#session.want(intake, { topic, partition, leaderEpoch, offset, lastFetchedEpoch, maxBytes });
     }
     this.#touched.clear();
   }
@@ -150,6 +147,8 @@ export class FetchLane {
           this.#evict(intake, new BrokerError(fetched.errorCode, doing));
         } else if (intake.appetite === 'now' && this.covers(intake)) {
           intake.accept(fetched, load, this.heardAtMs);
+          if (intake.fetchAt < fetched.lastStableOffset) this.#behind.add(intake);
+          else this.#behind.delete(intake);
         }
       }
     } finally {

@@ -51,6 +51,8 @@ export class Intake {
   /** Below the cursor's `next` while what was promised earlier is fetched again. */
   fetchAt = sourceOffset(0);
   hindrance: Hindrance | undefined;
+  /** The size of the batches in the last response, on average. */
+  batchBytes = 0;
   readonly #owner: Owner;
   readonly #budget: FetchBudget;
   readonly #gate: SchemaGate;
@@ -135,6 +137,7 @@ export class Intake {
     promise(cursor, packed.spans, packed.next, packed.leaderEpoch);
     if (packed.parcels.length > 0) outbox.add(packed.parcels, this.#loadsOf(packed.parcels, frames, this.#rest));
     this.fetchAt = packed.next;
+    this.batchBytes = packed.batchBytes;
     this.hindrance = packed.obstacle as Hindrance | undefined;
     if (!packed.hasMore) this.#dropRest();
     this.#owner.packed(packed.droppedBytes);

@@ -33,6 +33,7 @@ export function pack(request: PackRequest): Packed {
     next,
     hasMore: !blocked && done < steps.length,
     leaderEpoch: steps.findLast(({ batch }) => batch.baseOffset < next)?.batch.leaderEpoch ?? -1,
+    batchBytes: steps.reduce((sum, { batch }) => sum + batch.sizeBytes, 0) / Math.max(1, steps.length),
     droppedBytes: packer.droppedBytes,
   };
   if (blocked) {

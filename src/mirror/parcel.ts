@@ -72,6 +72,8 @@ export interface Packed {
   hasMore: boolean;
   /** The leader epoch of the last batch read, or -1 if there was none. */
   leaderEpoch: number;
+  /** The average size of the batches read, or 0. */
+  batchBytes: number;
   /** Fetched bytes of origins that this link drops. */
   droppedBytes: number;
   obstacle?: Obstacle;

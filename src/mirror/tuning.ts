@@ -10,10 +10,12 @@ export async function lanesFor(source: Cluster, signal: AbortSignal): Promise<nu
     await source.metadata([], signal);
     roundTripMs = Math.min(roundTripMs, clock.nowMs() - startedMs);
   }
-  return Math.max(1, Math.min(MOST_LANES, Math.ceil(roundTripMs / MS_PER_LANE)));
+  return Math.max(LEAST_LANES, Math.min(MOST_LANES, Math.ceil(roundTripMs / MS_PER_LANE)));
 }
 
 const MS_PER_LANE = 6;
+/** A connection that naps between reads carries one broker buffer a millisecond: by default, 200 MB a second. */
+const LEAST_LANES = 2;
 const MOST_LANES = 16;
 
 /** For a target that does not show its setting. Kafka's default is a day. */
