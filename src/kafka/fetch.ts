@@ -48,6 +48,8 @@ export interface FetchResponse {
   frame: Pick<Frame, 'release'>;
 }
 
+export const FETCH_TIMEOUT_MS = 30_000;
+
 const CONSUMER = -1;
 const DIVERGING_EPOCH_TAG = 0;
 
@@ -142,7 +144,7 @@ function readAt(readCommitted: boolean) {
     async (cluster, broker, items) => {
       const partitions = items.map((item) => ({ ...item, lastFetchedEpoch: -1 }));
       const request = { maxWaitMs: 0, maxBytes: 8 * 2 ** 20, readCommitted, partitions };
-      const response = await cluster.send(broker, fetchApi, request, { lane: 'reads', timeoutMs: 30_000 });
+      const response = await cluster.send(broker, fetchApi, request, { lane: 'reads', timeoutMs: FETCH_TIMEOUT_MS });
       throwOnError(response.errorCode, `read from cluster ${cluster.name}`);
       const names = new Map(items.map(({ topic }) => [topic.id, topic.name]));
       return response.partitions.map((result) => {

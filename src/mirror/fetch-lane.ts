@@ -1,16 +1,14 @@
 import type { Cluster } from '../kafka/cluster.ts';
 import { BrokerError, throwOnError } from '../kafka/errors.ts';
-import { type FetchResponse, fetchApi } from '../kafka/fetch.ts';
+import { FETCH_TIMEOUT_MS, type FetchResponse, fetchApi } from '../kafka/fetch.ts';
 import type { Leader } from '../kafka/leaders.ts';
 import { Wakeup } from '../model/wakeup.ts';
 import type { FetchBudget } from './budget.ts';
 import { FetchSession } from './fetch-session.ts';
+import { leastFetchBytes } from './grain.ts';
 import { type Intake, isHindrance } from './intake.ts';
 
-/** A partition's part of a response ends with a batch that is cut short and fetched again. This keeps that waste small. */
-const LEAST_PARTITION_BATCHES = 16;
 const LEAST_PARTITION_BYTES = 128 * 1024;
-const FETCH_TIMEOUT_MS = 30_000;
 /** A waiting fetch cannot be amended, so the wait is short after a change, and grows while nothing comes. */
 const SHORTEST_WAIT_MS = 10;
 const LONGEST_WAIT_MS = 500;
@@ -22,6 +20,8 @@ export interface LaneContext {
   maxBytes(): number;
   /** The intake has left the lane, and needs its leader found again. */
   evicted(intake: Intake, error: unknown): void;
+  /** A response that took this long has left the intake behind. */
+  trailing(intake: Intake, tookMs: number): void;
 }
 
 /** One connection's fetch loop. It runs while it has partitions. */
@@ -124,9 +124,8 @@ export class FetchLane {
         continue;
       }
       const { topic, partition, leaderEpoch } = leader;
-      const { fetchAt: offset, lastFetchedEpoch, batchBytes } = intake;
-      const wantedBytes = Math.max(shareBytes, LEAST_PARTITION_BATCHES * batchBytes);
-      const maxBytes = Math.floor(Math.min(wantedBytes, this.#context.maxBytes()));
+      const { fetchAt: offset, lastFetchedEpoch, grain } = intake;
+      const maxBytes = Math.floor(Math.min(Math.max(shareBytes, leastFetchBytes(grain)), this.#context.maxBytes()));
       this.#session.want(intake, { topic, partition, leaderEpoch, offset, lastFetchedEpoch, maxBytes });
     }
     this.#touched.clear();
@@ -135,6 +134,7 @@ export class FetchLane {
   /** Returns the size of the records. */
   #deliver({ partitions, frame }: FetchResponse, sentAtMs: number): number {
     const sizeBytes = partitions.reduce((sum, { records }) => sum + records.length, 0);
+    const tookMs = this.#context.source.runtime.clock.nowMs() - sentAtMs;
     const load = this.#context.budget.hold([frame], sizeBytes);
     this.#context.budget.fetched(sizeBytes, sentAtMs);
     try {
@@ -147,8 +147,10 @@ export class FetchLane {
           this.#evict(intake, new BrokerError(fetched.errorCode, doing));
         } else if (intake.appetite === 'now' && this.covers(intake)) {
           intake.accept(fetched, load, this.heardAtMs);
-          if (intake.fetchAt < fetched.lastStableOffset) this.#behind.add(intake);
-          else this.#behind.delete(intake);
+          this.#behind.delete(intake);
+          if (intake.fetchAt >= fetched.lastStableOffset) continue;
+          this.#behind.add(intake);
+          if (fetched.records.length > 0) this.#context.trailing(intake, tookMs);
         }
       }
     } finally {

@@ -5,6 +5,8 @@ import type { FetchBudget } from './budget.ts';
 import type { Faults } from './faults.ts';
 import { FetchLane, type LaneContext } from './fetch-lane.ts';
 import type { Intake } from './intake.ts';
+import { Stripes } from './stripes.ts';
+import { isBufferBound, lanesFor } from './tuning.ts';
 
 const LEAST_FETCH_BYTES = 64 * 1024;
 const MOST_FETCH_BYTES = 4 * 2 ** 20;
@@ -25,15 +27,17 @@ export class Fetcher {
   readonly #signal: AbortSignal;
   readonly #lanesPerBroker: number;
   readonly #context: LaneContext;
+  readonly #stripes: Stripes;
   readonly #lanes = new Map<string, FetchLane>();
   readonly #seats = new Map<Intake, Seat>();
   #seated = 0;
 
-  constructor(source: Cluster, budget: FetchBudget, lanesPerBroker: number, faults: Faults, signal: AbortSignal) {
+  constructor(source: Cluster, budget: FetchBudget, roundTripMs: number, faults: Faults, signal: AbortSignal) {
     this.#source = source;
     this.#faults = faults;
     this.#signal = signal;
-    this.#lanesPerBroker = lanesPerBroker;
+    this.#lanesPerBroker = lanesFor(roundTripMs);
+    this.#stripes = new Stripes(source, budget);
     this.#context = {
       source,
       budget,
@@ -43,6 +47,9 @@ export class Fetcher {
         return Math.floor(Math.min(MOST_FETCH_BYTES, Math.max(LEAST_FETCH_BYTES, shareBytes)));
       },
       evicted: (intake, error) => void this.#seat(intake, error),
+      trailing: (intake, tookMs) => {
+        if (isBufferBound(tookMs, roundTripMs) && this.#stripes.suit(intake)) void this.#readInStripes(intake);
+      },
     };
   }
 
@@ -54,11 +61,13 @@ export class Fetcher {
 
   remove(intake: Intake): void {
     this.#seats.get(intake)?.lane?.remove(intake);
+    this.#stripes.end(intake);
     this.#seats.delete(intake);
   }
 
   touch(intake: Intake): void {
     this.#seats.get(intake)?.lane?.touch(intake);
+    this.#stripes.touch(intake);
   }
 
   /** When the source last vouched for the end that the intake knows. */
@@ -71,7 +80,9 @@ export class Fetcher {
   review(): void {
     for (const [intake, { lane, leader }] of this.#seats) {
       const known = leader && this.#source.knownTopic(leader.topic.name)?.partitions[leader.partition];
-      if (!lane || !known || known.leaderEpoch <= leader.leaderEpoch) continue;
+      if (!known || known.leaderEpoch <= leader.leaderEpoch) continue;
+      this.#stripes.end(intake);
+      if (!lane) continue;
       lane.remove(intake);
       void this.#seat(intake);
     }
@@ -90,6 +101,15 @@ export class Fetcher {
     } catch (again) {
       if (!this.#signal.aborted && this.#seats.get(intake) === seat) void this.#seat(intake, again);
     }
+  }
+
+  async #readInStripes(intake: Intake): Promise<void> {
+    const seat = this.#seats.get(intake);
+    if (!seat?.lane || !seat.leader) return;
+    seat.lane.remove(intake);
+    seat.lane = undefined;
+    const error = await this.#stripes.read(intake, seat.leader).catch((thrown: unknown) => thrown);
+    if (this.#seats.get(intake) === seat) await this.#seat(intake, error);
   }
 
   async #backOff(intake: Intake, seat: Seat, error: unknown): Promise<void> {

@@ -27,7 +27,7 @@ import { Selection } from './selection.ts';
 import { Sender } from './sender.ts';
 import type { Stoppage } from './stop.ts';
 import { SHARDS } from './stored.ts';
-import { lanesFor, recentMsFor } from './tuning.ts';
+import { recentMsFor, roundTripMsTo } from './tuning.ts';
 
 const REFRESH_MS = 3000;
 
@@ -54,12 +54,12 @@ export class FlowRunner {
 
   /** Throws when the flow cannot start. */
   static async start(open: OpenFlow, options: FlowOptions, signal: AbortSignal): Promise<FlowRunner> {
-    const [lanes, recentMs, schemas] = await Promise.all([
-      lanesFor(open.source, signal),
+    const [roundTripMs, recentMs, schemas] = await Promise.all([
+      roundTripMsTo(open.source, signal),
       recentMsFor(open.target, signal),
       openSchemaSync({ config: options.config, flow: options.flow, source: open.source, signal }),
     ]);
-    const runner = new FlowRunner(open, options, { lanes, recentMs, schemas }, signal);
+    const runner = new FlowRunner(open, options, { roundTripMs, recentMs, schemas }, signal);
     await runner.#context.refreshLinks();
     runner.#selection.throwIfAllRefused();
     await runner.#crew.ensureJournal(signal);
@@ -69,7 +69,7 @@ export class FlowRunner {
   private constructor(
     open: OpenFlow,
     options: FlowOptions,
-    found: { lanes: number; recentMs: number; schemas: SchemaSync | undefined },
+    found: { roundTripMs: number; recentMs: number; schemas: SchemaSync | undefined },
     signal: AbortSignal,
   ) {
     const { source, target, journal } = open;
@@ -99,7 +99,7 @@ export class FlowRunner {
       faults,
       refreshLinks,
       budget,
-      fetcher: new Fetcher(source, budget, found.lanes, faults, signal),
+      fetcher: new Fetcher(source, budget, found.roundTripMs, faults, signal),
       sender: new Sender(target),
       recentMs: found.recentMs,
       selector: selectorOf(flow),

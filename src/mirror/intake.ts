@@ -10,6 +10,7 @@ import type { Link } from '../routes/link.ts';
 import type { FetchBudget, Load } from './budget.ts';
 import { type Cursor, firstUnconfirmed, promise } from './cursor.ts';
 import type { Faults } from './faults.ts';
+import { UNKNOWN_GRAIN } from './grain.ts';
 import { Lag } from './lag.ts';
 import type { Outbox } from './outbox.ts';
 import { pack } from './pack.ts';
@@ -51,8 +52,7 @@ export class Intake {
   /** Below the cursor's `next` while what was promised earlier is fetched again. */
   fetchAt = sourceOffset(0);
   hindrance: Hindrance | undefined;
-  /** The size of the batches in the last response, on average. */
-  batchBytes = 0;
+  grain = UNKNOWN_GRAIN;
   readonly #owner: Owner;
   readonly #budget: FetchBudget;
   readonly #gate: SchemaGate;
@@ -137,7 +137,7 @@ export class Intake {
     promise(cursor, packed.spans, packed.next, packed.leaderEpoch);
     if (packed.parcels.length > 0) outbox.add(packed.parcels, this.#loadsOf(packed.parcels, frames, this.#rest));
     this.fetchAt = packed.next;
-    this.batchBytes = packed.batchBytes;
+    this.grain = packed.grain ?? this.grain;
     this.hindrance = packed.obstacle as Hindrance | undefined;
     if (!packed.hasMore) this.#dropRest();
     this.#owner.packed(packed.droppedBytes);

@@ -5,6 +5,7 @@ import { type Batch, CorruptBatchError, offsetAfter } from '../records/batch.ts'
 import { RecordCursor } from '../records/cursor.ts';
 import type { Transform } from '../routes/link.ts';
 import type { OriginId } from '../routes/origin.ts';
+import { grainOf } from './grain.ts';
 import { Blocked, Ledger } from './pack/ledger.ts';
 import { DECODING_BYTES, OVERRUN, RUN_BYTES, RUN_PLAIN_BYTES, WORK_BYTES } from './pack/limits.ts';
 import { Parcels } from './pack/parcels.ts';
@@ -33,7 +34,7 @@ export function pack(request: PackRequest): Packed {
     next,
     hasMore: !blocked && done < steps.length,
     leaderEpoch: steps.findLast(({ batch }) => batch.baseOffset < next)?.batch.leaderEpoch ?? -1,
-    batchBytes: steps.reduce((sum, { batch }) => sum + batch.sizeBytes, 0) / Math.max(1, steps.length),
+    grain: steps[0] && grainOf(steps[0].batch, steps.at(-1)!.batch, steps.length),
     droppedBytes: packer.droppedBytes,
   };
   if (blocked) {

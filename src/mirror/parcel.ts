@@ -2,6 +2,7 @@ import type { SourceOffset } from '../model/offsets.ts';
 import type { AbortedTransaction } from '../model/records.ts';
 import type { Link } from '../routes/link.ts';
 import type { OriginId } from '../routes/origin.ts';
+import type { Grain } from './grain.ts';
 
 /** Consecutive source offsets of one origin. */
 export interface Span {
@@ -72,8 +73,8 @@ export interface Packed {
   hasMore: boolean;
   /** The leader epoch of the last batch read, or -1 if there was none. */
   leaderEpoch: number;
-  /** The average size of the batches read, or 0. */
-  batchBytes: number;
+  /** Undefined if no batch was read. */
+  grain: Grain | undefined;
   /** Fetched bytes of origins that this link drops. */
   droppedBytes: number;
   obstacle?: Obstacle;

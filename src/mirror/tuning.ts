@@ -1,8 +1,7 @@
 import type { Cluster } from '../kafka/cluster.ts';
 import { brokerSettings } from '../kafka/configs.ts';
 
-/** A socket's buffer allows only so many bytes each round trip, so a far source is read over several connections. */
-export async function lanesFor(source: Cluster, signal: AbortSignal): Promise<number> {
+export async function roundTripMsTo(source: Cluster, signal: AbortSignal): Promise<number> {
   const { clock } = source.runtime;
   let roundTripMs = Infinity;
   for (let probes = 0; probes < 3 && roundTripMs > MS_PER_LANE; probes++) {
@@ -10,7 +9,17 @@ export async function lanesFor(source: Cluster, signal: AbortSignal): Promise<nu
     await source.metadata([], signal);
     roundTripMs = Math.min(roundTripMs, clock.nowMs() - startedMs);
   }
+  return roundTripMs;
+}
+
+/** A socket's buffer allows only so many bytes each round trip, so a far source is read over several connections. */
+export function lanesFor(roundTripMs: number): number {
   return Math.max(LEAST_LANES, Math.min(MOST_LANES, Math.ceil(roundTripMs / MS_PER_LANE)));
+}
+
+/** Whether a response was held up by the socket's buffer: the source is far, and it took several round trips. */
+export function isBufferBound(tookMs: number, roundTripMs: number): boolean {
+  return roundTripMs > MS_PER_LANE && tookMs > 3 * roundTripMs;
 }
 
 const MS_PER_LANE = 6;
