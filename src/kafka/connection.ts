@@ -64,7 +64,9 @@ export class Connection implements Channel {
         } catch (cause) {
           this.#fail('NOT_KAFKA', `sent bytes that are not a Kafka response (${messageOf(cause)})`, cause);
         }
-        return !this.#nap(length < SMALL_READ_BYTES && reader.missingBytes > 2 * SMALL_READ_BYTES);
+        // TLS hands over one record at a time, however much is waiting.
+        const wasDrained = length < SMALL_READ_BYTES && !('encrypted' in this.socket);
+        return !this.#nap(wasDrained && reader.missingBytes > 2 * SMALL_READ_BYTES);
       },
     });
     this.socket.setNoDelay(true).setKeepAlive(true, 30_000);

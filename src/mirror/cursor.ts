@@ -75,11 +75,12 @@ function continues(before: Span | undefined, after: Span): before is Span {
   return before?.origin === after.origin && before.offset + before.length === after.offset;
 }
 
+/** The cursor keeps the spans, and changes them. */
 export function promise(cursor: Cursor, spans: readonly Span[], next: SourceOffset, sourceEpoch: number): void {
   for (const span of spans) {
     const last = cursor.pending.at(-1);
     if (continues(last, span)) last.length += span.length;
-    else cursor.pending.push({ ...span });
+    else cursor.pending.push(span);
   }
   if (next <= cursor.next) return;
   cursor.next = next;

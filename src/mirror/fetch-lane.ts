@@ -9,6 +9,8 @@ import { leastFetchBytes } from './grain.ts';
 import { type Intake, isHindrance } from './intake.ts';
 
 const LEAST_PARTITION_BYTES = 128 * 1024;
+/** What the codecs allocate is freed only between turns of the event loop, so one response may cause only so much work. */
+const RESPONSE_WORK_BYTES = 4 * 2 ** 20;
 /** A waiting fetch cannot be amended, so the wait is short after a change, and grows while nothing comes. */
 const SHORTEST_WAIT_MS = 10;
 const LONGEST_WAIT_MS = 500;
@@ -42,6 +44,8 @@ export class FetchLane {
   readonly #wakeup = new Wakeup();
   readonly #ring = () => this.#wakeup.ring();
   #waitMs = SHORTEST_WAIT_MS;
+  /** The `work` of the last response that had records. */
+  #work = 0;
   #running = false;
 
   constructor(context: LaneContext, broker: number, name: string) {
@@ -99,7 +103,7 @@ export class FetchLane {
     // A held partition must not wait behind idle ones, so then we do the waiting, where it can be cut short.
     const polling = this.#held.size > 0;
     const [sentAtMs, sentAtWallMs] = [clock.nowMs(), clock.wallMs()];
-    const limits = { maxWaitMs: polling ? 0 : this.#waitMs, maxBytes: this.#context.maxBytes(), readCommitted: true };
+    const limits = { maxWaitMs: polling ? 0 : this.#waitMs, maxBytes: this.#maxBytes(), readCommitted: true };
     const response = await channel.call(fetchApi, { ...limits, ...this.#session.nextRequest() }, FETCH_TIMEOUT_MS);
     this.#session.answered(response);
     if (SESSION_ERRORS.includes(response.errorCode)) return;
@@ -111,9 +115,13 @@ export class FetchLane {
     if (polling && this.#touched.size === 0) await this.#wakeup.wait(clock, SHORTEST_WAIT_MS);
   }
 
+  #maxBytes(): number {
+    return Math.ceil(Math.min(this.#context.maxBytes(), RESPONSE_WORK_BYTES / this.#work));
+  }
+
   #updateSession(): void {
     // A Produce request takes one batch of each partition, so it is fullest when all partitions advance together.
-    const shareBytes = Math.max(LEAST_PARTITION_BYTES, this.#context.maxBytes() / Math.max(1, this.#behind.size));
+    const shareBytes = Math.max(LEAST_PARTITION_BYTES, this.#maxBytes() / Math.max(1, this.#behind.size));
     for (const intake of this.#touched) {
       const leader = this.#leaders.get(intake);
       const appetite = leader ? intake.appetite : 'none';
@@ -137,6 +145,7 @@ export class FetchLane {
     const tookMs = this.#context.source.runtime.clock.nowMs() - sentAtMs;
     const load = this.#context.budget.hold([frame], sizeBytes);
     this.#context.budget.fetched(sizeBytes, sentAtMs);
+    let workBytes = 0;
     try {
       for (const fetched of partitions) {
         const intake = this.#byPartition.get(fetched.topicId + fetched.partition);
@@ -147,6 +156,7 @@ export class FetchLane {
           this.#evict(intake, new BrokerError(fetched.errorCode, doing));
         } else if (intake.appetite === 'now' && this.covers(intake)) {
           intake.accept(fetched, load, this.heardAtMs);
+          workBytes += intake.grain.work * fetched.records.length;
           this.#behind.delete(intake);
           if (intake.fetchAt >= fetched.lastStableOffset) continue;
           this.#behind.add(intake);
@@ -156,6 +166,7 @@ export class FetchLane {
     } finally {
       load.release();
     }
+    if (sizeBytes > 0) this.#work = workBytes / sizeBytes;
     return sizeBytes;
   }
 

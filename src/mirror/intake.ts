@@ -20,9 +20,9 @@ import type { Stop } from './stop.ts';
 
 /** Enough for the next train to be ready when this one arrives. */
 const OUTBOX_BYTES = 2 * 2 ** 20;
-/** These two keep a cursor well inside one journal batch. */
-const MOST_NEW_SPANS = 8192;
-const MOST_SPANS = 32_768;
+/** A cursor is stored whole for every promise, so these two keep it small. */
+const MOST_NEW_SPANS = 2048;
+const MOST_SPANS = 8192;
 
 const OFFSET_OUT_OF_RANGE = 1;
 const CORRUPT_MESSAGE = 2;

@@ -16,7 +16,7 @@ import { decodeBatch } from '../records/decode.ts';
 import { encodeBatch } from '../records/encode.ts';
 import type { OriginId } from '../routes/origin.ts';
 import type { Cursor, Run } from './cursor.ts';
-import { type Ends, flatten, partitionKey, SHARDS, shardOf, toRuns, VERSION } from './stored.ts';
+import { type Ends, packSpans, partitionKey, SHARDS, shardOf, toRuns, VERSION } from './stored.ts';
 
 export const OFFSETS_TOPIC = `${STATE_TOPIC_PREFIX}offsets`;
 
@@ -24,11 +24,12 @@ const TOMBSTONES_PER_BATCH = 5000;
 
 export interface Segment {
   version: number;
-  /** The number of its first run. */
+  /** The numbers of its first run, and of the one after its last. */
   first: number;
+  end: number;
   origins: OriginId[];
   /** As in a stored cursor: `toRuns` reads them. */
-  runs: number[];
+  runs: string;
   /** The segment is of no more use once the target's log starts here. */
   targetEnd: number;
 }
@@ -41,7 +42,8 @@ export function mapKey(link: Ends, partition: number, cursor: Pick<Cursor, 'idHi
 export function segmentRecord(map: string, first: number, runs: readonly Run[]): KafkaRecord {
   const origins: OriginId[] = [];
   const targetEnd = runs.reduce((end, run) => Math.max(end, run.target + run.length), 0);
-  const segment: Segment = { version: VERSION, first, runs: flatten(runs, origins), origins, targetEnd };
+  const end = first + runs.length;
+  const segment: Segment = { version: VERSION, first, end, runs: packSpans(runs, origins), origins, targetEnd };
   return entryRecord(`${map} ${first}+${runs.length}`, segment);
 }
 

@@ -34,7 +34,7 @@ export function pack(request: PackRequest): Packed {
     next,
     hasMore: !blocked && done < steps.length,
     leaderEpoch: steps.findLast(({ batch }) => batch.baseOffset < next)?.batch.leaderEpoch ?? -1,
-    grain: steps[0] && grainOf(steps[0].batch, steps.at(-1)!.batch, steps.length),
+    grain: done > 0 ? grainOf(steps[0]!.batch, steps[done - 1]!.batch, done, packer.workBytes) : undefined,
     droppedBytes: packer.droppedBytes,
   };
   if (blocked) {
@@ -50,10 +50,10 @@ class Packer {
   readonly ledger: Ledger;
   readonly parcels: Parcels;
   droppedBytes = 0;
+  workBytes = 0;
 
   private readonly request: PackRequest;
   private readonly steps: readonly Step[];
-  private workBytes = 0;
   /** The steps before `runEnd` that need opening are open in `run`, or, without one, must be opened singly. */
   private run: RecordCursor | undefined = undefined;
   private runEnd = 0;

@@ -5,6 +5,7 @@ import { checkVersion } from '../journal/format.ts';
 import { present } from '../model/errors.ts';
 import { sourceOffset, targetOffset } from '../model/offsets.ts';
 import { STATE_TOPIC_PREFIX } from '../model/topics.ts';
+import { NumberPacker, unpackNumbers } from '../model/varints.ts';
 import type { Link } from '../routes/link.ts';
 import type { OriginId } from '../routes/origin.ts';
 import type { Cursor, Run } from './cursor.ts';
@@ -50,43 +51,48 @@ export interface StoredCursor extends Omit<Cursor, 'sequences' | 'pending' | 'ru
   origins: OriginId[];
   /** In the order of `origins`. */
   sequences: number[];
-  /** Threes: gap, length, index of the origin. */
-  pending: number[];
-  /** Fours: source gap, length, index of the origin, target gap. */
-  runs: number[];
+  /** Packed threes: gap, length, index of the origin. */
+  pending: string;
+  /** Packed fours: source gap, length, index of the origin, target gap. */
+  runs: string;
 }
 
 /** Adds the origins that it meets to `origins`. */
-export function flatten(spans: readonly (Span | Run)[], origins: OriginId[]): number[] {
-  const flat: number[] = [];
+export function packSpans(spans: readonly (Span | Run)[], origins: OriginId[]): string {
+  const numbers = new NumberPacker(4 * spans.length);
   let sourceEnd = 0;
   let targetEnd = 0;
+  let index = 0;
   for (const span of spans) {
-    const index = origins.indexOf(span.origin);
-    flat.push(span.offset - sourceEnd, span.length, index < 0 ? origins.push(span.origin) - 1 : index);
+    if (origins[index] !== span.origin) index = origins.indexOf(span.origin);
+    if (index < 0) index = origins.push(span.origin) - 1;
+    numbers.add(span.offset - sourceEnd);
+    numbers.add(span.length);
+    numbers.add(index);
     sourceEnd = span.offset + span.length;
     if (!('target' in span)) continue;
-    flat.push(span.target - targetEnd);
+    numbers.add(span.target - targetEnd);
     targetEnd = span.target + span.length;
   }
-  return flat;
+  return numbers.finish();
 }
 
-function toSpans(flat: readonly number[], origins: readonly OriginId[], width: number): Span[] {
+function toSpans(numbers: readonly number[], origins: readonly OriginId[], width: number): Span[] {
   const spans: Span[] = [];
-  for (let at = 0, end = 0; at < flat.length; at += width) {
-    const offset = sourceOffset(end + present(flat[at]));
-    const length = present(flat[at + 1]);
-    spans.push({ offset, length, origin: present(origins[present(flat[at + 2])]) });
+  for (let at = 0, end = 0; at < numbers.length; at += width) {
+    const offset = sourceOffset(end + present(numbers[at]));
+    const length = present(numbers[at + 1]);
+    spans.push({ offset, length, origin: present(origins[present(numbers[at + 2])]) });
     end = offset + length;
   }
   return spans;
 }
 
-export function toRuns(flat: readonly number[], origins: readonly OriginId[]): Run[] {
+export function toRuns(packed: string, origins: readonly OriginId[]): Run[] {
+  const numbers = unpackNumbers(packed);
   let end = 0;
-  return toSpans(flat, origins, 4).map(({ offset, length, origin }, index) => {
-    const target = targetOffset(end + present(flat[4 * index + 3]));
+  return toSpans(numbers, origins, 4).map(({ offset, length, origin }, index) => {
+    const target = targetOffset(end + present(numbers[4 * index + 3]));
     end = target + length;
     return { offset, length, origin, target };
   });
@@ -95,8 +101,8 @@ export function toRuns(flat: readonly number[], origins: readonly OriginId[]): R
 export function storeCursor(cursor: Cursor): StoredCursor {
   const origins = [...cursor.sequences.keys()];
   const sequences = [...cursor.sequences.values()];
-  const pending = flatten(cursor.pending, origins);
-  return { version: VERSION, ...cursor, origins, sequences, pending, runs: flatten(cursor.runs, origins) };
+  const pending = packSpans(cursor.pending, origins);
+  return { version: VERSION, ...cursor, origins, sequences, pending, runs: packSpans(cursor.runs, origins) };
 }
 
 /** `where` names the journal, for errors. */
@@ -106,7 +112,7 @@ export function loadCursor(value: unknown, where: string): Cursor {
   return {
     ...rest,
     sequences: new Map(sequences.map((sequence, index) => [present(origins[index]), sequence])),
-    pending: toSpans(pending, origins, 3),
+    pending: toSpans(unpackNumbers(pending), origins, 3),
     runs: toRuns(runs, origins),
   };
 }

@@ -7,9 +7,12 @@ export interface Stretch {
   end: number;
 }
 
-/** Joins stretches of `bytes` between a head and a tail. */
+const scratch = Buffer.allocUnsafeSlow(256 * 1024);
+
+/** Joins stretches of `bytes` between a head and a tail. The next call may overwrite the result. */
 export function join(head: Buffer, bytes: Buffer, stretches: readonly Stretch[], tailZeros = 0): Buffer {
-  const joined = Buffer.allocUnsafe(stretches.reduce((sum, { at, end }) => sum + end - at, head.length + tailZeros));
+  const sizeBytes = stretches.reduce((sum, { at, end }) => sum + end - at, head.length + tailZeros);
+  const joined = sizeBytes <= scratch.length ? scratch.subarray(0, sizeBytes) : Buffer.allocUnsafe(sizeBytes);
   let size = head.copy(joined);
   for (const { at, end } of stretches) size += bytes.copy(joined, size, at, end);
   return joined.fill(0, size);

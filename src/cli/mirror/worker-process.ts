@@ -4,10 +4,12 @@ import { sleep, systemClock } from '../../model/clock.ts';
 import { KferryError, present } from '../../model/errors.ts';
 import type { Log, LogFields } from '../../model/log.ts';
 import { flowsFromFlags } from '../mirror-flags.ts';
+import { keepHeapSmall } from './heap.ts';
 import type { WorkerMessage, WorkerFlags } from './workers.ts';
 
 const RETRY_MS = 2000;
 
+keepHeapSmall();
 const flags = JSON.parse(present(process.argv[2])) as WorkerFlags;
 const stop = new AbortController();
 for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(event, () => stop.abort());

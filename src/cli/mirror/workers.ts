@@ -7,6 +7,7 @@ import { onAbort } from '../../model/abort.ts';
 import { KferryError } from '../../model/errors.ts';
 import type { Log, LogFields } from '../../model/log.ts';
 import type { MirrorFlags } from '../mirror-flags.ts';
+import { keepHeapSmall } from './heap.ts';
 
 export interface WorkerFlags extends MirrorFlags {
   workers: number;
@@ -36,6 +37,7 @@ function startWorker(flags: WorkerFlags, onMessage: (message: WorkerMessage) => 
 /** Runs one worker here and the rest as child processes. They share the work as workers on other machines would. */
 export async function runWorkers(flags: WorkerFlags, options: MirrorOptions & { log: Log }): Promise<MirrorResult> {
   const { region, untilCaughtUp } = flags;
+  keepHeapSmall();
   const others: FlowProgress[][] = [];
   const failure = new AbortController();
   const children = Array.from({ length: flags.workers - 1 }, (_, index) =>

@@ -2,34 +2,29 @@ import { type Cursor, firstUnconfirmed, type Run } from '../../mirror/cursor.ts'
 import type { Segment } from '../../mirror/offsets-topic.ts';
 import { toRuns } from '../../mirror/stored.ts';
 import { present } from '../../model/errors.ts';
-import type { OriginId } from '../../routes/origin.ts';
 import { OffsetMap } from './offset-map.ts';
-import { packNumbers, unpackNumbers } from './packed.ts';
-
-const NUMBERS_PER_RUN = 4;
 
 /** Puts a map together from segments, which may overlap and come in any order, and from cursors. */
 export class MapBuilder {
   map = new OffsetMap();
   /** The number of the first run that may yet change. */
   #settled = 0;
-  #waiting: { first: number; end: number; origins: OriginId[]; bytes: Uint8Array }[] = [];
+  #waiting: Segment[] = [];
 
   lacksSegments(cursor: Cursor): boolean {
     return this.#settled < cursor.sealedRuns;
   }
 
-  keep({ first, origins, runs }: Segment): void {
-    const end = first + runs.length / NUMBERS_PER_RUN;
-    if (end > this.#settled) this.#waiting.push({ first, end, origins, bytes: packNumbers(runs) });
+  keep(segment: Segment): void {
+    if (segment.end > this.#settled) this.#waiting.push(segment);
   }
 
   /** Brings the map up to a stored cursor. Segments that are newer than the cursor go on waiting. */
   advance(cursor: Cursor): void {
     const { sealedRuns, runs } = cursor;
-    for (const { first, end, origins, bytes } of this.#waiting.sort((a, b) => a.first - b.first)) {
+    for (const { first, end, origins, runs: packed } of this.#waiting.sort((a, b) => a.first - b.first)) {
       if (first >= sealedRuns || end <= this.#settled) continue;
-      this.#take(first, toRuns(unpackNumbers(bytes), origins).slice(0, sealedRuns - first));
+      this.#take(first, toRuns(packed, origins).slice(0, sealedRuns - first));
       this.#settled = Math.max(this.#settled, Math.min(end, sealedRuns));
     }
     this.foresee(cursor);

@@ -1,6 +1,6 @@
 import { firstWhere } from '../../model/arithmetic.ts';
 import { present } from '../../model/errors.ts';
-import { packNumbers, unpackNumbers } from './packed.ts';
+import { NumberPacker, unpackNumbers } from '../../model/varints.ts';
 
 export type Side = 'source' | 'target';
 
@@ -19,7 +19,7 @@ interface Block {
   first: Stretch;
   last: Stretch;
   /** Threes: source gap, target gap, length. */
-  bytes: Uint8Array;
+  packed: string;
 }
 
 export const endOf = (stretch: Stretch, side: Side) => stretch[side] + stretch.length;
@@ -31,18 +31,20 @@ function firstPassing<T>(items: readonly T[], test: (item: T) => boolean): numbe
 
 function pack(stretches: readonly Stretch[]): Block {
   const first = present(stretches[0]);
-  const numbers: number[] = [];
+  const numbers = new NumberPacker(3 * stretches.length);
   let { source, target } = first;
   for (const stretch of stretches) {
-    numbers.push(stretch.source - source, stretch.target - target, stretch.length);
+    numbers.add(stretch.source - source);
+    numbers.add(stretch.target - target);
+    numbers.add(stretch.length);
     source = stretch.source + stretch.length;
     target = stretch.target + stretch.length;
   }
-  return { first, last: present(stretches.at(-1)), bytes: packNumbers(numbers) };
+  return { first, last: present(stretches.at(-1)), packed: numbers.finish() };
 }
 
-function unpack({ first, bytes }: Block): Stretch[] {
-  const numbers = unpackNumbers(bytes);
+function unpack({ first, packed }: Block): Stretch[] {
+  const numbers = unpackNumbers(packed);
   const stretches: Stretch[] = [];
   let { source, target, rank } = first;
   for (let at = 0; at < numbers.length; at += 3) {

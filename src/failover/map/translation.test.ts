@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { OffsetMap } from './offset-map.ts';
-import { packNumbers, unpackNumbers } from './packed.ts';
+import { NumberPacker, unpackNumbers } from '../../model/varints.ts';
 import { pathsBetween } from './paths.ts';
 import { arrive, depart } from './translation.ts';
 
@@ -239,7 +239,11 @@ test('the map agrees with a plain list through blocks, regrown runs and recoveri
 test('packed numbers come back as they were', async () => {
   const numbers = fc.array(fc.integer({ min: -(2 ** 52), max: 2 ** 52 }), { maxLength: 600, size: 'max' });
   await fc.assert(
-    fc.property(numbers, (some) => String(unpackNumbers(packNumbers(some))) === String(some)),
+    fc.property(numbers, (some) => {
+      const packer = new NumberPacker(some.length);
+      for (const number of some) packer.add(number);
+      return String(unpackNumbers(packer.finish())) === String(some);
+    }),
     { ...SEEDED, numRuns: 50 },
   );
 });
