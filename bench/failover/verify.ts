@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { Judge } from '../../test/support/judge.ts';
+import { JudgeProcess } from '../../test/support/judge-process.ts';
 import { alternate, type Benchmark } from '../benchmark.ts';
 import { filled, oneToFiveABatch } from '../mirror/backlogs.ts';
 import { startRig, TOPIC } from '../mirror/rig.ts';
@@ -12,7 +14,7 @@ const ROWS = [
   ['small', 'lz4, one to five 200 B records a batch, which were merged', oneToFiveABatch('lz4'), 1_000_000],
 ] as const;
 
-/** Java's time is that of two warm consumers at once, with no start-up. kferry's is that of the whole command. */
+/** Both sides are timed from the start of their process. Java's has two consumers, which read at once. */
 export const verify = ROWS.map(
   ([name, summary, backlog, records]): Benchmark => ({
     name: `failover/verify-${name}`,
@@ -23,19 +25,28 @@ export const verify = ROWS.map(
       await using rig = await startRig(backlog, { ...options, sides: [] });
       await backlog.load(rig.source.judge, count);
       await succeed(rig, options, 'mirror', '--topics', TOPIC, '--until-caught-up');
-      const readBoth = async () => {
-        const counts = await Promise.all(
-          [rig.source, rig.target].map(({ judge }) => judge.run(READING, 'count', { topic: TOPIC })),
-        );
+      const readBoth = async (judges: Judge[]) => {
+        const counts = await Promise.all(judges.map((judge) => judge.run(READING, 'count', { topic: TOPIC })));
         assert.deepEqual(counts, [count, count]);
+      };
+      const readWarm = () => readBoth([rig.source.judge, rig.target.judge]);
+      const readAfresh = async () => {
+        await using java = await JudgeProcess.start({ fullSpeed: true, jvmFlags: ['-XX:+UseParallelGC'] });
+        const clients = [rig.source, rig.target].map(({ bootstrap }) => ({ 'bootstrap.servers': bootstrap }));
+        return await secondsOf(() => readBoth(clients.map((client) => new Judge(java, client))));
       };
       const compare = async () =>
         assert.equal(JSON.parse(await succeed(rig, options, 'verify', '-o', 'json')).flows[0].records, count);
-      await readBoth();
-      const figure = await alternate(options, async (side) => ({
-        rate: count / 1000 / (await secondsOf(side === 'kferry' ? compare : readBoth)),
-      }));
-      return [figure('rate', 'thousand records/s', 'higher', { ratio: 1 })];
+      await readWarm();
+      const figure = await alternate(options, async (side) => {
+        const seconds = await (side === 'kferry' ? secondsOf(compare) : readAfresh());
+        const warmSeconds = side === 'kferry' ? seconds : await secondsOf(readWarm);
+        return { rate: count / seconds, warm: count / warmSeconds };
+      });
+      return [
+        figure('rate', 'records a second', 'higher', { ratio: 1 }),
+        figure('warm', 'the same, with Java running and warm', 'higher'),
+      ];
     },
   }),
 );

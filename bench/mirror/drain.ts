@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Running } from '../../test/support/command.ts';
 import type { Judge } from '../../test/support/judge.ts';
+import { ballast } from '../ballast.ts';
 import { alternate, type Benchmark, type BenchOptions, formatNumber, type Side } from '../benchmark.ts';
 import { corePercent, usageOf } from '../usage.ts';
 import * as rigs from './rig.ts';
@@ -24,7 +25,10 @@ export interface DrainRow extends rigs.Setting, Pick<Benchmark, 'name' | 'summar
   targets: { rate?: number; cpu: number };
 }
 
-type Digests = Awaited<ReturnType<Judge['digest']>>;
+interface Backlog {
+  digests: Awaited<ReturnType<Judge['digest']>>;
+  bytes: number;
+}
 
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 
@@ -48,7 +52,7 @@ export function drainBenchmark(row: DrainRow): Benchmark {
 }
 
 /** Writing and reading the backlog also warms the JIT of both clusters, which share a JVM. */
-async function prepare({ source, target }: Rig, row: DrainRow, options: BenchOptions): Promise<Digests> {
+async function prepare({ source, target }: Rig, row: DrainRow, options: BenchOptions): Promise<Backlog> {
   for (let made = 0; made < (row.idlePartitions ?? 0); made += IDLE_TOPIC_PARTITIONS) {
     const spec = { partitions: IDLE_TOPIC_PARTITIONS };
     await Promise.all([source, target].map(({ judge }) => judge.createTopic(`${TOPIC}-idle-${made}`, spec)));
@@ -60,20 +64,21 @@ async function prepare({ source, target }: Rig, row: DrainRow, options: BenchOpt
   }
   // A group's first member would otherwise pay for the making of the offsets topic.
   await Promise.all([source, target].map(({ judge }) => judge.groupOffsets('warm-up')));
-  const backlog = await source.judge.digest(TOPIC, { isolation: 'read_committed' });
+  const digests = await source.judge.digest(TOPIC, { isolation: 'read_committed' });
   const bytes = sum((await source.judge.replicaSizes()).map((each) => (each.topic === TOPIC ? each.bytes : 0)));
   options.note(
-    `backlog: ${formatNumber(sum(backlog.map(({ count }) => count)))} records, ${formatNumber(bytes / 1e6)} MB`,
+    `backlog: ${formatNumber(sum(digests.map(({ count }) => count)))} records, ${formatNumber(bytes / 1e6)} MB`,
   );
-  return backlog;
+  return { digests, bytes };
 }
 
-async function drain(side: Side, rig: Rig, row: DrainRow, options: BenchOptions, backlog: Digests, compare: boolean) {
+async function drain(side: Side, rig: Rig, row: DrainRow, options: BenchOptions, backlog: Backlog, compare: boolean) {
   const { judge } = rig.target;
-  const counts = backlog.map(({ count }) => count);
+  const counts = backlog.digests.map(({ count }) => count);
   const total = sum(counts);
   await rigs.resetTarget(rig, row);
-  await using watch = await watchTarget(judge);
+  const release = ballast(backlog.bytes * (row.replicas ?? 1));
+  await using watch = await watchTarget(judge, (count) => release(count / total));
 
   await using mirror = await rigs.startMirror(side, rig, row, options);
   const began = performance.now() / 1000;
@@ -86,7 +91,7 @@ async function drain(side: Side, rig: Rig, row: DrainRow, options: BenchOptions,
   await rigs.stopMirror(side, mirror);
 
   assert.deepEqual(await judge.endOffsets(TOPIC), counts, `The copy by ${side} has the wrong number of records.`);
-  if (compare) assert.deepEqual(await judge.digest(TOPIC), backlog, `The copy by ${side} differs from the source.`);
+  if (compare) assert.deepEqual(await judge.digest(TOPIC), backlog.digests, `The copy by ${side} differs from the source.`);
   return {
     rate: (total - from.count) / (to.atSeconds - from.atSeconds),
     perCpu: (total - from.count) / (to.cpuSeconds - from.cpuSeconds),
@@ -96,7 +101,7 @@ async function drain(side: Side, rig: Rig, row: DrainRow, options: BenchOptions,
   } as Record<'rate' | 'perCpu' | 'megabytes' | 'start' | 'idle', number>;
 }
 
-async function watchTarget(judge: Judge) {
+async function watchTarget(judge: Judge, onCount: (count: number) => void) {
   const handle = await judge.run(PROBES, 'watch', { topic: TOPIC });
   const countNow = (): Promise<number> => judge.run(PROBES, 'count', { handle });
   await countNow();
@@ -105,6 +110,7 @@ async function watchTarget(judge: Judge) {
     async until(wanted: number, mirror: Running) {
       for (let last = -1, movedAtMs = 0; ; await delay(WATCH_EVERY_MS)) {
         const count = await countNow();
+        onCount(count);
         if (count > last) [last, movedAtMs] = [count, performance.now()];
         const stuck = mirror.ended || performance.now() - movedAtMs > STALL_MS;
         if (stuck) throw new Error(`The mirror stopped at ${count} records:\n${mirror.stderr.slice(-3000)}`);

@@ -11,6 +11,8 @@ export interface Api<Request, Response> {
   plainHeaders?: 'both' | 'response';
   /** The response points into its frame, so the frame is pooled and its reader releases it. */
   pooled?: boolean;
+  /** Its answers come in bulk, and reading them in fewer, larger pieces is worth a few milliseconds. */
+  unhurried?: boolean;
   encode(request: Request, version: number): Buffer[];
   decode(body: Buffer, version: number, frame: Frame): Response;
 }

@@ -141,6 +141,7 @@ export class Connection implements Channel {
    * a row of small ones, the socket is left to fill for a part of the time that the rest should take.
    */
   #nap(inLargeFrame: boolean): boolean {
+    if (!this.#inFlight[0]?.api.unhurried) return false;
     const { startMs, answers } = this.#burst;
     const toCome = this.#inFlight.length - 1;
     const restMs = toCome > 1 && answers > 0 ? (toCome * (this.#clock.nowMs() - startMs)) / answers : 0;

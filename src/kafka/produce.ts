@@ -39,6 +39,7 @@ export const produceApi: Api<ProduceRequest, ProduceResponse> = {
   name: 'Produce',
   key: 0,
   versions: [FIRST_VERSION_BY_ID, 9],
+  unhurried: true,
 
   encode({ acks, batches }, version) {
     const topics = byTopic(batches);

@@ -55,7 +55,7 @@ test("an origin's sequence vouches for all that was promised before it, also whe
 test('a cursor of format 1 opens, and one of a later format is refused', () => {
   const stored = JSON.parse(
     '{"version":1,"next":20,"sourceEpoch":4,"floor":8,"targetEpoch":2,"idHigh":1801453568,"epoch":0,"sequences":[8],' +
-      '"pending":[15,5,0],"runs":[0,5,0,0,5,3,0,0],"sealedRuns":0,"origins":[-9]}',
+      '"pending":"HgoA","runs":"AAoAAAoGAAA=","sealedRuns":0,"origins":[-9]}',
   );
   expect(loadCursor(stored, 'a test')).toMatchObject({
     next: 20,

@@ -15,6 +15,7 @@ const RESPONSE_WORK_BYTES = 4 * 2 ** 20;
 const SHORTEST_WAIT_MS = 10;
 const LONGEST_WAIT_MS = 500;
 const SESSION_ERRORS = [70, 71, 106];
+const bulkFetch = { ...fetchApi, unhurried: true };
 
 export interface LaneContext {
   source: Cluster;
@@ -104,7 +105,7 @@ export class FetchLane {
     const polling = this.#held.size > 0;
     const [sentAtMs, sentAtWallMs] = [clock.nowMs(), clock.wallMs()];
     const limits = { maxWaitMs: polling ? 0 : this.#waitMs, maxBytes: this.#maxBytes(), readCommitted: true };
-    const response = await channel.call(fetchApi, { ...limits, ...this.#session.nextRequest() }, FETCH_TIMEOUT_MS);
+    const response = await channel.call(bulkFetch, { ...limits, ...this.#session.nextRequest() }, FETCH_TIMEOUT_MS);
     this.#session.answered(response);
     if (SESSION_ERRORS.includes(response.errorCode)) return;
     throwOnError(response.errorCode, `read from cluster ${source.name}`);
