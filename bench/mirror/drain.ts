@@ -91,7 +91,8 @@ async function drain(side: Side, rig: Rig, row: DrainRow, options: BenchOptions,
   await rigs.stopMirror(side, mirror);
 
   assert.deepEqual(await judge.endOffsets(TOPIC), counts, `The copy by ${side} has the wrong number of records.`);
-  if (compare) assert.deepEqual(await judge.digest(TOPIC), backlog.digests, `The copy by ${side} differs from the source.`);
+  if (compare)
+    assert.deepEqual(await judge.digest(TOPIC), backlog.digests, `The copy by ${side} differs from the source.`);
   return {
     rate: (total - from.count) / (to.atSeconds - from.atSeconds),
     perCpu: (total - from.count) / (to.cpuSeconds - from.cpuSeconds),

@@ -4,6 +4,9 @@ import { steadyBenchmark } from '../mirror/steady.ts';
 
 const MIB = 2 ** 20;
 
+/** Where the target is what it waits for, MirrorMaker 2's usual queues fill its heap. */
+const SHORT_QUEUES = { 'producer.override.buffer.memory': 32 * MIB, 'consumer.max.poll.records': 2000 };
+
 /** On a long link a connection is what is scarce, and MirrorMaker 2 has one for each task. */
 const linkTuning = (fetchBytes: number) => ({
   'tasks.max': 12,
@@ -31,7 +34,8 @@ const rows: DrainRow[] = [
     name: 'mirror/uncompressed',
     summary: 'uncompressed, 1 kB records, 16 kB batches',
     ...filled('none', 1000),
-    records: 1_500_000,
+    records: 2_000_000,
+    tuning: SHORT_QUEUES,
     targets: { rate: 3, cpu: 8 },
   },
   {
@@ -48,7 +52,7 @@ const rows: DrainRow[] = [
     partitions: 1,
     replicas: 3,
     records: 1_000_000,
-    tuning: { 'consumer.max.partition.fetch.bytes': 8 * MIB },
+    tuning: { ...SHORT_QUEUES, 'consumer.max.partition.fetch.bytes': 8 * MIB },
     targets: { rate: 2, cpu: 10 },
   },
   {

@@ -14,7 +14,12 @@ const status: Benchmark = {
   summary: '"kferry status" on a running mirror of 10,000 partitions, each with a cursor',
   async run(options) {
     const topics = Array.from({ length: Math.ceil(100 * options.scale) }, (_, index) => `wide-${index}`);
-    await using clusters = await startClusters({ source: {}, target: {} }, { fullSpeed: true, jvmFlags: ['-Xmx2g'] });
+    // Each partition holds a file open, and two clusters in one process would pass a usual limit on those.
+    const alone = { killable: true, properties: { 'broker.session.timeout.ms': 60_000 } };
+    await using clusters = await startClusters(
+      { source: alone, target: alone },
+      { fullSpeed: true, jvmFlags: ['-Xmx2g'] },
+    );
     const { source, target } = clusters;
     for (const name of topics) {
       await Promise.all(

@@ -10,7 +10,7 @@ import { type Intake, isHindrance } from './intake.ts';
 
 const LEAST_PARTITION_BYTES = 128 * 1024;
 /** What the codecs allocate is freed only between turns of the event loop, so one response may cause only so much work. */
-const RESPONSE_WORK_BYTES = 4 * 2 ** 20;
+const RESPONSE_WORK_BYTES = 3 * 2 ** 20;
 /** A waiting fetch cannot be amended, so the wait is short after a change, and grows while nothing comes. */
 const SHORTEST_WAIT_MS = 10;
 const LONGEST_WAIT_MS = 500;
@@ -105,7 +105,9 @@ export class FetchLane {
     const polling = this.#held.size > 0;
     const [sentAtMs, sentAtWallMs] = [clock.nowMs(), clock.wallMs()];
     const limits = { maxWaitMs: polling ? 0 : this.#waitMs, maxBytes: this.#maxBytes(), readCommitted: true };
-    const response = await channel.call(bulkFetch, { ...limits, ...this.#session.nextRequest() }, FETCH_TIMEOUT_MS);
+    // While we open batches the socket fills by itself.
+    const api = this.#work > 0 ? fetchApi : bulkFetch;
+    const response = await channel.call(api, { ...limits, ...this.#session.nextRequest() }, FETCH_TIMEOUT_MS);
     this.#session.answered(response);
     if (SESSION_ERRORS.includes(response.errorCode)) return;
     throwOnError(response.errorCode, `read from cluster ${source.name}`);

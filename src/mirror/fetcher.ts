@@ -6,14 +6,17 @@ import type { Faults } from './faults.ts';
 import { FetchLane, type LaneContext } from './fetch-lane.ts';
 import type { Intake } from './intake.ts';
 import { Stripes } from './stripes.ts';
-import { isBufferBound, lanesFor } from './tuning.ts';
+import { isBufferBound, isFar, lanesFor } from './tuning.ts';
 
 const LEAST_FETCH_BYTES = 64 * 1024;
 const MOST_FETCH_BYTES = 4 * 2 ** 20;
+const SPREAD_MS = 3000;
 
 interface Seat {
   /** Spreads partitions over a broker's lanes. */
   number: number;
+  /** When a response last left it behind. A near source's partitions share one lane but for a while after that. */
+  trailedAtMs: number;
   lane?: FetchLane;
   leader?: Leader;
   failures: number;
@@ -25,7 +28,7 @@ export class Fetcher {
   readonly #source: Cluster;
   readonly #faults: Faults;
   readonly #signal: AbortSignal;
-  readonly #lanesPerBroker: number;
+  readonly #roundTripMs: number;
   readonly #context: LaneContext;
   readonly #stripes: Stripes;
   readonly #lanes = new Map<string, FetchLane>();
@@ -36,26 +39,24 @@ export class Fetcher {
     this.#source = source;
     this.#faults = faults;
     this.#signal = signal;
-    this.#lanesPerBroker = lanesFor(roundTripMs);
+    this.#roundTripMs = roundTripMs;
     this.#stripes = new Stripes(source, budget);
     this.#context = {
       source,
       budget,
-      // Every lane may have a response on its way when the budget runs out, so together they get half of it.
+      // Every lane may have a response on its way when the budget runs out, so together they get only part of it.
       maxBytes: () => {
-        const shareBytes = Math.min(budget.memoryBytes / 2, budget.bytesPerSecond / 4) / this.#lanes.size;
+        const shareBytes = Math.min(0.75 * budget.memoryBytes, budget.bytesPerSecond / 4) / this.#lanes.size;
         return Math.floor(Math.min(MOST_FETCH_BYTES, Math.max(LEAST_FETCH_BYTES, shareBytes)));
       },
       evicted: (intake, error) => void this.#seat(intake, error),
-      trailing: (intake, tookMs) => {
-        if (isBufferBound(tookMs, roundTripMs) && this.#stripes.suit(intake)) void this.#readInStripes(intake);
-      },
+      trailing: (intake, tookMs) => this.#trailing(intake, tookMs),
     };
   }
 
   add(intake: Intake): void {
     if (this.#seats.has(intake)) return this.touch(intake);
-    this.#seats.set(intake, { number: this.#seated++, failures: 0, failedAtMs: 0 });
+    this.#seats.set(intake, { number: this.#seated++, trailedAtMs: -Infinity, failures: 0, failedAtMs: 0 });
     void this.#seat(intake);
   }
 
@@ -78,7 +79,9 @@ export class Fetcher {
 
   /** A frozen leader gives no error, so fresh metadata is what moves its partitions. */
   review(): void {
-    for (const [intake, { lane, leader }] of this.#seats) {
+    for (const [intake, seat] of this.#seats) {
+      this.#changeLane(intake, seat);
+      const { lane, leader } = seat;
       const known = leader && this.#source.knownTopic(leader.topic.name)?.partitions[leader.partition];
       if (!known || known.leaderEpoch <= leader.leaderEpoch) continue;
       this.#stripes.end(intake);
@@ -96,16 +99,32 @@ export class Fetcher {
       if (error !== undefined) await this.#backOff(intake, seat, error);
       seat.leader = await leaderOf(this.#source, intake.topic, intake.partition);
       if (this.#seats.get(intake) !== seat) return;
-      seat.lane = this.#lane(seat.leader.broker, seat.number % this.#lanesPerBroker);
+      seat.lane = this.#laneFor(seat, seat.leader);
       seat.lane.add(intake, seat.leader);
     } catch (again) {
       if (!this.#signal.aborted && this.#seats.get(intake) === seat) void this.#seat(intake, again);
     }
   }
 
-  async #readInStripes(intake: Intake): Promise<void> {
+  #trailing(intake: Intake, tookMs: number): void {
     const seat = this.#seats.get(intake);
-    if (!seat?.lane || !seat.leader) return;
+    if (!seat) return;
+    seat.trailedAtMs = this.#source.runtime.clock.nowMs();
+    if (isBufferBound(tookMs, this.#roundTripMs) && this.#stripes.suit(intake)) void this.#readInStripes(intake, seat);
+    else this.#changeLane(intake, seat);
+  }
+
+  #changeLane(intake: Intake, seat: Seat): void {
+    if (!seat.lane || !seat.leader) return;
+    const lane = this.#laneFor(seat, seat.leader);
+    if (lane === seat.lane) return;
+    seat.lane.remove(intake);
+    seat.lane = lane;
+    lane.add(intake, seat.leader);
+  }
+
+  async #readInStripes(intake: Intake, seat: Seat): Promise<void> {
+    if (!seat.lane || !seat.leader) return;
     seat.lane.remove(intake);
     seat.lane = undefined;
     const error = await this.#stripes.read(intake, seat.leader).catch((thrown: unknown) => thrown);
@@ -122,7 +141,10 @@ export class Fetcher {
     await sleep(clock, backoffMs(seat.failures, random), this.#signal);
   }
 
-  #lane(broker: number, number: number): FetchLane {
+  /** One fetch for all costs the least; several at once carry the most. */
+  #laneFor(seat: Seat, { broker }: Leader): FetchLane {
+    const isSpread = isFar(this.#roundTripMs) || this.#source.runtime.clock.nowMs() - seat.trailedAtMs < SPREAD_MS;
+    const number = isSpread ? seat.number % lanesFor(this.#roundTripMs) : 0;
     const key = `${broker}/${number}`;
     const lane = this.#lanes.get(key) ?? new FetchLane(this.#context, broker, `fetch-${number}`);
     this.#lanes.set(key, lane);

@@ -39,7 +39,10 @@ export interface PackRequest {
   maxSpans: number;
   /** Gives exactly so many bytes for a new parcel. Pooled ones spare the page faults and collections of fresh ones. */
   allocate?: (sizeBytes: number) => Buffer;
-  link: Pick<Link, 'ownOrigin' | 'forwards' | 'drops' | 'maxBatchBytes' | 'targetCompacted' | 'compress' | 'transform'>;
+  link: Pick<
+    Link,
+    'partitions' | 'ownOrigin' | 'forwards' | 'drops' | 'maxBatchBytes' | 'targetCompacted' | 'compress' | 'transform'
+  >;
 }
 
 /** Why packing ended before a record. Everything before `offset` is packed. */

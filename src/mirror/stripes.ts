@@ -15,6 +15,8 @@ const LEAST_STRIPE_BYTES = 384 * 1024;
 const STRIDE = 0.96;
 const LEAST_STRIPES = 2;
 const RECHECK_MS = 500;
+/** Stripes that are packed together share a journal write and Produce requests. */
+const GATHER_MS = 40;
 
 export type StripeReader = Pick<Intake, 'fetchAt' | 'appetite' | 'lag' | 'grain' | 'accept'>;
 
@@ -41,6 +43,7 @@ export class Stripes {
   readonly #readings = new Map<StripeReader, Reading>();
   /** The numbers of the connections that are in use, by broker. */
   readonly #busy = new Map<number, Set<number>>();
+  #gathering = false;
 
   constructor(source: Cluster, budget: FetchBudget) {
     this.#source = source;
@@ -60,7 +63,7 @@ export class Stripes {
   /** The reader's appetite has changed. Once it has been shut, its position may have too. */
   touch(reader: StripeReader): void {
     if (reader.appetite === 'none') this.end(reader);
-    else this.#readings.get(reader)?.wakeup.ring();
+    else if (!this.#gathering) this.#readings.get(reader)?.wakeup.ring();
   }
 
   end(reader: StripeReader): void {
@@ -146,7 +149,12 @@ export class Stripes {
     this.#budget.fetched(fetched?.records.length ?? 0, sentAtMs);
     if (reading.ended || fetched?.errorCode !== 0 || fetched.records.length === 0) return end(reading);
     stripe.answer = { fetched, load: this.#budget.hold([response.frame], fetched.records.length) };
-    reading.wakeup.ring();
+    if (this.#gathering) return;
+    this.#gathering = true;
+    this.#source.runtime.clock.after(GATHER_MS, () => {
+      this.#gathering = false;
+      for (const { wakeup } of this.#readings.values()) wakeup.ring();
+    });
   }
 }
 

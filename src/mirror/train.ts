@@ -5,7 +5,7 @@
 import type { OriginId } from '../routes/origin.ts';
 import type { Parcel } from './parcel.ts';
 
-const MOST_PARCELS = 64;
+const MOST_PARCELS = 256;
 
 export interface Boarding {
   parcels: readonly Parcel[];

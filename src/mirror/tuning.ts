@@ -17,14 +17,18 @@ export function lanesFor(roundTripMs: number): number {
   return Math.max(LEAST_LANES, Math.min(MOST_LANES, Math.ceil(roundTripMs / MS_PER_LANE)));
 }
 
+export function isFar(roundTripMs: number): boolean {
+  return roundTripMs > MS_PER_LANE;
+}
+
 /** Whether a response was held up by the socket's buffer: the source is far, and it took several round trips. */
 export function isBufferBound(tookMs: number, roundTripMs: number): boolean {
-  return roundTripMs > MS_PER_LANE && tookMs > 3 * roundTripMs;
+  return isFar(roundTripMs) && tookMs > 3 * roundTripMs;
 }
 
 const MS_PER_LANE = 6;
 /** A connection that naps between reads carries one broker buffer a millisecond: by default, 200 MB a second. */
-const LEAST_LANES = 2;
+const LEAST_LANES = 3;
 const MOST_LANES = 16;
 
 /** For a target that does not show its setting. Kafka's default is a day. */

@@ -8,12 +8,15 @@ const MIB = 1024 * KIB;
  * the broker takes to append it. Uncompressed ones are that cheap only with `PackRequest.allocate`.
  */
 export const SMALL_BYTES: Record<Codec, number> = {
-  none: 24 * KIB,
+  none: 12 * KIB,
   snappy: 3 * KIB,
   lz4: 3 * KIB,
   zstd: 2 * KIB,
   gzip: 1 * KIB,
 };
+
+/** A topic with fewer partitions fills no Produce request, so its uncompressed batches are merged up to a larger size. */
+export const NARROW = { partitions: 4, smallBytes: 48 * KIB };
 
 /** A merged batch, uncompressed. Above this, lz4 frames ask every consumer for a 4 MiB buffer. */
 export const MERGED_BYTES = 256 * KIB;

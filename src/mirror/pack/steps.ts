@@ -4,7 +4,7 @@ import { CommitFilter } from '../../records/committed.ts';
 import { type OriginId, originOf } from '../../routes/origin.ts';
 import type { PackRequest } from '../parcel.ts';
 import { Blocked, Promised } from './ledger.ts';
-import { SMALL_BYTES } from './limits.ts';
+import { NARROW, SMALL_BYTES } from './limits.ts';
 
 /** What to do with one batch. */
 export interface Step {
@@ -22,6 +22,8 @@ export function planSteps(request: PackRequest): { steps: Step[]; blocked?: Bloc
   const { records, from } = request;
   const committed = new CommitFilter(request.aborted);
   const promised = new Promised(request);
+  const isNarrow = request.link.partitions < NARROW.partitions;
+  const smallBytes = isNarrow ? { ...SMALL_BYTES, none: NARROW.smallBytes } : SMALL_BYTES;
   const steps: Step[] = [];
   let mergeable: Step | undefined;
   let batch: Batch | undefined;
@@ -38,7 +40,7 @@ export function planSteps(request: PackRequest): { steps: Step[]; blocked?: Bloc
       steps.push(step);
       if (step.action === 'skip' || step.action === 'drop') continue;
 
-      const mayMerge = step.action === 'open' || batch.sizeBytes < SMALL_BYTES[step.codec];
+      const mayMerge = step.action === 'open' || batch.sizeBytes < smallBytes[step.codec];
       if (mayMerge && mergeable?.origin === step.origin && mix(mergeable.codec, step.codec)) {
         mergeable.action = step.action = 'open';
       }
