@@ -21,7 +21,7 @@ export interface LongLinkReport {
 export async function longLink(cutSeconds: number, say: (line: string) => void): Promise<LongLinkReport> {
   await using stage = await setStage({ source: [], target: [] });
   const { source, target, fleet } = stage;
-  for (const { proxy } of [source, target]) proxy.shape = { roundTripMs: 100 };
+  for (const { proxy } of [source, target]) proxy.shape = { roundTripMs: 100, windowBytes: 200 * 1024 };
   await source.judge.createTopic(TOPIC, { partitions: 12, replicas: 3 });
   const producer = await source.judge.startProducer(TOPIC, TRAFFIC);
   fleet.start();

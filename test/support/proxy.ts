@@ -51,6 +51,10 @@ export class FaultProxy {
     this.opaque = opaque;
   }
 
+  get connections(): number {
+    return this.#links.size;
+  }
+
   /** Starts forwarding to a port on loopback, and gives the port to advertise in its place. */
   async front(port: number, brokerId = 0): Promise<number> {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
