@@ -5,7 +5,7 @@ import { deleteTopics } from '../kafka/topics.ts';
 import { matchesAny, type Pattern } from '../model/patterns.ts';
 import { type ListedRoute, listRoutes, retireFlow, retireRoutes } from '../routes/changes.ts';
 import { Registry } from '../routes/registry.ts';
-import { ownerOf } from '../routes/route.ts';
+import { liveRoutes, ownerOf } from '../routes/route.ts';
 import { FlowState } from './flow-state.ts';
 import { dropSegments } from './offsets-topic.ts';
 import { journalsOf } from './pause.ts';
@@ -20,10 +20,12 @@ export interface RetireOptions extends ConnectOptions {
   anyMirror?: boolean;
 }
 
-/** What retiring would remove. Nothing has changed until `carryOut`, which returns the journals that workers still use. */
+/** What retiring would remove. Nothing has changed until `endRoutes`. */
 export interface Retirement {
   topics: string[];
-  carryOut(): Promise<string[]>;
+  endRoutes(): Promise<unknown>;
+  /** Once the routes of all flows have ended. Returns the journals that workers still use. */
+  forget(): Promise<string[]>;
 }
 
 /** It needs only the target. The copied records stay, and so does the registry's note of where they came from. */
@@ -37,13 +39,14 @@ export async function planRetirement(flow: Flow, target: Cluster, options: Retir
     !matchesAny(exclude, route.source.topic);
   const state = new FlowState(target);
 
-  async function carryOut(): Promise<string[]> {
-    await registry.update((entries) => retireRoutes(entries, pick), signal);
-    await forgetRetired(state, registry, journals, signal);
+  async function forget(): Promise<string[]> {
+    await registry.read(signal);
+    const kept = await forgetRetired(state, registry, journals, signal);
     const inUse: string[] = [];
     for (const journal of topics || exclude.length > 0 ? [] : journals) {
       // A mirror that took a topic from this one may have yet to copy its cursors.
-      const inherited = listRoutes(registry.state).some(({ route }) => route.journals.includes(journal));
+      const inherited =
+        kept.has(journal) || listRoutes(registry.state).some(({ route }) => route.journals.includes(journal));
       if (await state.isServed(journal, undefined, signal)) {
         inUse.push(journal);
         continue;
@@ -59,22 +62,32 @@ export async function planRetirement(flow: Flow, target: Cluster, options: Retir
       .filter(pick)
       .map(({ route }) => route.source.topic)
       .sort(),
-    carryOut,
+    endRoutes: () => registry.update((entries) => retireRoutes(entries, pick), signal),
+    forget,
   };
 }
 
-/** Removes the cursors and maps of every retired route of these journals, so a second try finishes what a first left. */
+/**
+ * Removes the cursors and maps of every retired route of these journals, so a second try finishes what a first left.
+ * It keeps those of a site that has left a mesh which goes on, since without them a group that has yet to read that
+ * site's records would be translated past them. Returns the journals that hold what it kept.
+ */
 async function forgetRetired(
   state: FlowState,
   registry: Registry,
   journals: readonly string[],
   signal?: AbortSignal,
-): Promise<void> {
-  const all = registry.state
-    .topics()
-    .flatMap(([, { id, routes }]) => routes.map((route) => ({ route, ends: `${route.source.topicId}/${id}` })));
-  const live = new Set(all.filter(({ route }) => !route.retired).map(({ ends }) => ends));
-  const retired = all.filter(({ route, ends }) => journals.includes(ownerOf(route)) && !live.has(ends));
+): Promise<Set<string>> {
+  const all = registry.state.topics().flatMap(([, entry]) =>
+    entry.routes.map((route) => ({
+      route,
+      ends: `${route.source.topicId}/${entry.id}`,
+      isNeeded: !route.retired || (route.shape === 'between' && liveRoutes(entry).length > 0),
+    })),
+  );
+  const needed = all.filter(({ isNeeded }) => isNeeded);
+  const neededEnds = new Set(needed.map(({ ends }) => ends));
+  const retired = all.filter(({ route, ends }) => journals.includes(ownerOf(route)) && !neededEnds.has(ends));
   const gone = new Set(retired.map(({ ends }) => ends));
   const isGone = (key: string) => gone.has(key.split('/', 2).join('/'));
   const holders = new Set(retired.flatMap(({ route }) => route.journals));
@@ -95,4 +108,5 @@ async function forgetRetired(
       signal,
     );
   }
+  return new Set(needed.flatMap(({ route }) => route.journals));
 }

@@ -57,7 +57,7 @@ export interface StoredCursor extends Omit<Cursor, 'sequences' | 'pending' | 'ru
   runs: string;
 }
 
-/** Adds the origins that it meets to `origins`. */
+/** Gives varints in base64, and adds the origins that it meets to `origins`. */
 export function packSpans(spans: readonly (Span | Run)[], origins: OriginId[]): string {
   const numbers = new NumberPacker(4 * spans.length);
   let sourceEnd = 0;
@@ -74,8 +74,10 @@ export function packSpans(spans: readonly (Span | Run)[], origins: OriginId[]): 
     numbers.add(span.target - targetEnd);
     targetEnd = span.target + span.length;
   }
-  return numbers.finish();
+  return numbers.finish().toString('base64');
 }
+
+const numbersIn = (packed: string) => unpackNumbers(Buffer.from(packed, 'base64'));
 
 function toSpans(numbers: readonly number[], origins: readonly OriginId[], width: number): Span[] {
   const spans: Span[] = [];
@@ -89,7 +91,7 @@ function toSpans(numbers: readonly number[], origins: readonly OriginId[], width
 }
 
 export function toRuns(packed: string, origins: readonly OriginId[]): Run[] {
-  const numbers = unpackNumbers(packed);
+  const numbers = numbersIn(packed);
   let end = 0;
   return toSpans(numbers, origins, 4).map(({ offset, length, origin }, index) => {
     const target = targetOffset(end + present(numbers[4 * index + 3]));
@@ -112,7 +114,7 @@ export function loadCursor(value: unknown, where: string): Cursor {
   return {
     ...rest,
     sequences: new Map(sequences.map((sequence, index) => [present(origins[index]), sequence])),
-    pending: toSpans(unpackNumbers(pending), origins, 3),
+    pending: toSpans(numbersIn(pending), origins, 3),
     runs: toRuns(runs, origins),
   };
 }

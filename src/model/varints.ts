@@ -17,17 +17,17 @@ export class NumberPacker {
     scratch[this.#size++] = rest;
   }
 
-  /** In base64. */
-  finish(): string {
-    return scratch.toString('base64', 0, this.#size);
+  /** A view of the shared buffer. */
+  finish(): Buffer {
+    return scratch.subarray(0, this.#size);
   }
 }
 
-export function unpackNumbers(packed: string): number[] {
+export function unpackNumbers(packed: Uint8Array): number[] {
   const numbers: number[] = [];
   let value = 0;
   let scale = 1;
-  for (const byte of Buffer.from(packed, 'base64')) {
+  for (const byte of packed) {
     value += (byte & 0x7f) * scale;
     scale *= 128;
     if (byte > 0x7f) continue;

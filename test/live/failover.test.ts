@@ -173,6 +173,18 @@ describe.concurrent('group sync', () => {
     expect((await run('verify')).stdout).toContain('no difference in 5 records');
   });
 
+  test('does not skip the records of a site that has left a mesh', async () => {
+    const { topic, catchUp, run, json, write } = make({ between: ['a', 'b', 'c'] });
+    await Promise.all([a, b, c].map(({ judge }) => judge.createTopic(topic)));
+    for (const site of [c, b]) {
+      await write(site, `from ${site.name}`);
+      await catchUp();
+    }
+    await run('retire', '--from', 'c', '--yes');
+    const translated = await json('translate', ...AB, `${topic}:0:0`, `${topic}:0:1`);
+    expect(translated.offsets.map(({ offset }) => offset)).toEqual([0, 1]);
+  });
+
   test('in a ring, every cluster gets the highest offset that skips nothing', async () => {
     const { topic, start, commit, write, values, untilOffsets, run } = make({ ring: ['a', 'b', 'c'] });
     const sites = Object.entries({ a, b, c });

@@ -55,7 +55,8 @@ const retire: CommandDefinition = (command, cli) =>
       );
       if (flags.dryRun) return;
       await requireConsent(cli, flags.yes, 'Retire them for good?');
-      const inUse = (await Promise.all(plans.map((plan) => plan.carryOut()))).flat();
+      await Promise.all(plans.map((plan) => plan.endRoutes()));
+      const inUse = (await Promise.all(plans.map((plan) => plan.forget()))).flat();
       terminal.note('Retired.');
       if (inUse.length > 0)
         terminal.note(`Workers still run. Stop them and retire again to delete ${inUse.join(', ')}.`, 'yellow');

@@ -19,7 +19,7 @@ interface Block {
   first: Stretch;
   last: Stretch;
   /** Threes: source gap, target gap, length. */
-  packed: string;
+  packed: Uint8Array;
 }
 
 export const endOf = (stretch: Stretch, side: Side) => stretch[side] + stretch.length;
@@ -40,7 +40,7 @@ function pack(stretches: readonly Stretch[]): Block {
     source = stretch.source + stretch.length;
     target = stretch.target + stretch.length;
   }
-  return { first, last: present(stretches.at(-1)), packed: numbers.finish() };
+  return { first, last: present(stretches.at(-1)), packed: new Uint8Array(numbers.finish()) };
 }
 
 function unpack({ first, packed }: Block): Stretch[] {
