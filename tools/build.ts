@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build, type Plugin } from 'esbuild';
 import { bundlePage } from '../src/server/page-bundle.ts';
 
@@ -23,20 +23,23 @@ const onlyWhatIsUsed: Plugin = {
   },
 };
 
-// Importing the whole client library takes a third of a second and 50 MB, and kferry uses a few of its codecs.
-await build({
-  entryPoints: ['src/kafka/library.ts'],
-  outfile: 'dist/kafka/library.js',
-  allowOverwrite: true,
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  plugins: [onlyWhatIsUsed],
-  banner: {
-    js: '// Holds parts of @platformatic/kafka, by Platformatic Inc. and its contributors, under the Apache License 2.0.',
-  },
-});
+/** Replaces a module that only re-exports a library with one file that holds it. */
+async function bundle(module: string, holds: string, plugins: Plugin[] = []): Promise<void> {
+  const files = { entryPoints: [`src/${module}.ts`], outfile: `dist/${module}.js`, allowOverwrite: true };
+  await build({
+    ...files,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    plugins,
+    banner: { js: `// Holds ${holds}.` },
+  });
+}
 
-// PAGE
+// Importing the whole client library takes a third of a second and 50 MB, and kferry uses a few of its codecs.
+const client = 'parts of @platformatic/kafka, by Platformatic Inc. and its contributors, under the Apache License 2.0';
+await bundle('kafka/library', client, [onlyWhatIsUsed]);
+await bundle('model/zod', `zod. ${readFileSync('node_modules/zod/LICENSE', 'utf8').replace(/\s+/g, ' ').slice(0, -2)}`);
+
 mkdirSync('dist/server/page', { recursive: true });
 for (const [name, text] of await bundlePage()) writeFileSync(`dist/server/page/${name}`, text);

@@ -1,5 +1,5 @@
 /** The fields that plan files and snapshot files share, both being Kafka's reassignment JSON at heart. */
-import { z } from 'zod';
+import { z } from '../model/zod.ts';
 import { isLegalTopicName, partitionName, type TopicPartition } from '../model/topics.ts';
 import { ANY_DIR } from './snapshot.ts';
 

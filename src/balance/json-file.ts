@@ -3,7 +3,7 @@
  * walked again, to say where.
  */
 import { type JSONVisitor, printParseErrorCode, visit } from 'jsonc-parser';
-import { z } from 'zod';
+import { z } from '../model/zod.ts';
 import { type KferryError, usageError } from '../model/errors.ts';
 import { positionIn } from '../model/files.ts';
 

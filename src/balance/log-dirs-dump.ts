@@ -1,5 +1,5 @@
 /** Reads what `kafka-log-dirs --describe` prints, and adds its sizes, dirs and brokers to a snapshot. */
-import { z } from 'zod';
+import { z } from '../model/zod.ts';
 import { partitionName } from '../model/topics.ts';
 import { byteCount, namedDirs, wholeNumber } from './file-fields.ts';
 import { badFile, formatVersion, parseJsonFile } from './json-file.ts';

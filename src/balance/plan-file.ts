@@ -1,5 +1,5 @@
 /** A plan on disk is Kafka's reassignment JSON, plus keys that Kafka's tool ignores. */
-import { z } from 'zod';
+import { z } from '../model/zod.ts';
 import {
   assignmentFields,
   brokerIds,

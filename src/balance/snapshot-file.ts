@@ -1,5 +1,5 @@
 /** A snapshot on disk: our JSON, Kafka's reassignment JSON, or the text of `kafka-topics --describe`. */
-import { z } from 'zod';
+import { z } from '../model/zod.ts';
 import {
   assignmentFields,
   brokerIds,

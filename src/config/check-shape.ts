@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type { z } from '../model/zod.ts';
 import { type KferryError, present } from '../model/errors.ts';
 import type { ConfigDocument, Path } from './document.ts';
 import { suggest } from './names.ts';

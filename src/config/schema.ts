@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import { z } from '../model/zod.ts';
 import { CODECS } from '../model/records.ts';
 
 /** The shape of `kferry.yaml`. `assets/kferry.schema.json` is made from it, so the descriptions show in editors. */

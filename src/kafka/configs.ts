@@ -72,7 +72,8 @@ export async function alterTopicSettings(
     const resources = group.map(
       ([resourceName, change]) => ({ resourceType: TOPIC, resourceName, configs: toOperations(change) }) as const,
     );
-    const { responses } = await cluster.ask(alterConfigsApi, [resources, false], { signal });
+    // A broker's own settings, changed meanwhile, should not wait for this answer from the controller.
+    const { responses } = await cluster.ask(alterConfigsApi, [resources, false], { signal, lane: 'topics' });
     for (const { resourceName, errorCode, errorMessage } of responses) {
       const doing = `change the settings of topic ${resourceName} on cluster ${cluster.name}`;
       if (errorCode !== 0) refusals.set(resourceName, new BrokerError(errorCode, doing, errorMessage));

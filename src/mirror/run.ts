@@ -12,7 +12,7 @@ import type { FlowProgress } from './progress.ts';
 import type { Stoppage } from './stop.ts';
 
 /** Fetched records in memory, for all of a worker's flows together. */
-const MEMORY_BYTES = 48 * 2 ** 20;
+const MEMORY_BYTES = 32 * 2 ** 20;
 const LEAST_FLOW_MEMORY_BYTES = 4 * 2 ** 20;
 const RESTART_MS = 5000;
 /** A handover that takes longer is given up: the claims then run out by themselves. */

@@ -36,7 +36,7 @@ interface Reading {
   ended: boolean;
 }
 
-/** A flow's partitions that are being read in stripes. Together they may have half of its memory on the way. */
+/** A flow's partitions that are being read in stripes. Together they may have most of its memory on the way. */
 export class Stripes {
   readonly #source: Cluster;
   readonly #budget: FetchBudget;
@@ -56,7 +56,7 @@ export class Stripes {
     return (
       this.#budget.bytesPerSecond === Infinity &&
       (reader.lag.sourceEnd - reader.fetchAt) * reader.grain.offsetBytes > 2 * leastBytes &&
-      this.#budget.memoryBytes / 2 / (this.#readings.size + 1) >= leastBytes
+      this.#roomBytes / (this.#readings.size + 1) >= leastBytes
     );
   }
 
@@ -98,6 +98,10 @@ export class Stripes {
     }
   }
 
+  get #roomBytes(): number {
+    return 0.75 * this.#budget.memoryBytes;
+  }
+
   #topUp(reading: Reading): void {
     const { reader, ahead } = reading;
     const { batchBytes, offsetBytes } = reader.grain;
@@ -120,8 +124,7 @@ export class Stripes {
   #hasRoom(reading: Reading, moreBytes: number): boolean {
     const bytesOf = ({ ahead }: Reading) => ahead.reduce((sum, { maxBytes }) => sum + maxBytes, 0);
     const allBytes = this.#readings.values().reduce((sum, each) => sum + bytesOf(each), moreBytes);
-    const roomBytes = this.#budget.memoryBytes / 2;
-    return allBytes <= roomBytes && bytesOf(reading) < roomBytes / this.#readings.size;
+    return allBytes <= this.#roomBytes && bytesOf(reading) < this.#roomBytes / this.#readings.size;
   }
 
   #fetch(reading: Reading, offset: number, maxBytes: number): Stripe {

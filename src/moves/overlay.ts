@@ -7,6 +7,7 @@ import { overlaid, type Resource, type Values, type Wanted } from './throttles.t
 /** A read this soon after a write may still show the earlier value. */
 const STALE_MS = 1000;
 const CONFIRM_FOR_MS = 10_000;
+const FIRST_LOOK_MS = 5;
 
 /** Overlays nest: a run lies over what a stand-in script set. */
 export type Layer = 'run' | 'cordon' | 'script';
@@ -103,7 +104,7 @@ export class Overlay {
     if ([...this.#saved.keys()].some((resource) => !this.#known.has(resource))) await this.audit(signal);
     for (let attempt = 0; this.#saved.size > 0 && clock.nowMs() < deadlineMs; attempt++) {
       const unreached = await this.apply(new Map(), signal);
-      await sleep(clock, backoffMs(attempt, random, 500), signal);
+      await sleep(clock, attempt === 0 ? FIRST_LOOK_MS : backoffMs(attempt, random, 500), signal);
       await this.audit(signal, 0);
       if (this.#saved.size <= unreached.size) return;
     }

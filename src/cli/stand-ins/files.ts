@@ -1,6 +1,6 @@
 // The three JSON files of Kafka's scripts. A fault that Kafka has words for is given in them, and its place after.
 
-import { z } from 'zod';
+import { z } from '../../model/zod.ts';
 import { partitionFields, topicName } from '../../balance/file-fields.ts';
 import { formatVersion, LARGEST_LAYOUT_FILE, parseJsonFile } from '../../balance/json-file.ts';
 import type { Assignment } from '../../balance/plan.ts';
