@@ -9,6 +9,7 @@ export interface Usage {
   cpuSeconds: number;
   /** Resident. Where there is no /proc, it is the size now. */
   peakMegabytes: number;
+  megabytes: number;
 }
 
 /** What a running process has used so far. */
@@ -19,12 +20,14 @@ export function usageOf(pid: number): Usage {
       .trim()
       .split(/\s+/);
     const cpuSeconds = time!.split(':').reduce((sum, part) => sum * 60 + Number(part), 0);
-    return { atSeconds, cpuSeconds, peakMegabytes: (Number(rss) * 1024) / 1e6 };
+    const megabytes = (Number(rss) * 1024) / 1e6;
+    return { atSeconds, cpuSeconds, peakMegabytes: megabytes, megabytes };
   }
   const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)!.split(' ').slice(11, 13);
-  const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1];
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const sizeOf = (field: string) => (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
   const cpuSeconds = (Number(user) + Number(system)) / TICKS_PER_SECOND;
-  return { atSeconds, cpuSeconds, peakMegabytes: (Number(peak) * 1024) / 1e6 };
+  return { atSeconds, cpuSeconds, peakMegabytes: sizeOf('VmHWM'), megabytes: sizeOf('VmRSS') };
 }
 
 /** The share of one core used between two readings, in percent. */

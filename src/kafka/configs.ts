@@ -13,7 +13,7 @@ const BROKER = 4;
 const SET = 0;
 const DELETE = 1;
 /** Keeps a response to a few megabytes, and a change below the controller's 10,000 records. */
-const TOPICS_PER_REQUEST = 500;
+export const TOPICS_PER_REQUEST = 500;
 
 /** In the order of Kafka's `ConfigSource`. */
 const SOURCES = ['unknown', 'topic', 'broker', 'cluster-default', 'properties-file', 'default'] as const;
@@ -69,15 +69,8 @@ export async function alterTopicSettings(
 ): Promise<Refusals> {
   const refusals: Refusals = new Map();
   for (const group of inSlices([...changes], TOPICS_PER_REQUEST)) {
-    const resources = group.map(
-      ([resourceName, change]) => ({ resourceType: TOPIC, resourceName, configs: toOperations(change) }) as const,
-    );
-    // A broker's own settings, changed meanwhile, should not wait for this answer from the controller.
-    const { responses } = await cluster.ask(alterConfigsApi, [resources, false], { signal, lane: 'topics' });
-    for (const { resourceName, errorCode, errorMessage } of responses) {
-      const doing = `change the settings of topic ${resourceName} on cluster ${cluster.name}`;
-      if (errorCode !== 0) refusals.set(resourceName, new BrokerError(errorCode, doing, errorMessage));
-    }
+    const { responses } = await cluster.ask(alterConfigsApi, [group.map(topicResource), false], { signal });
+    for (const [topic, refusal] of topicRefusals(cluster, responses)) refusals.set(topic, refusal);
   }
   return refusals;
 }
@@ -102,18 +95,36 @@ export async function brokerSettings(
   return toSettings(result?.configs ?? []);
 }
 
-/** One attempt. */
+/** One attempt. A broker forwards one request at a time to the controller, so some topics' changes may go along. */
 export async function alterBrokerSettings(
   cluster: Cluster,
   broker: number,
   changes: SettingChanges,
   signal?: AbortSignal,
-): Promise<void> {
-  const resource = { resourceType: BROKER, resourceName: String(broker), configs: toOperations(changes) } as const;
-  const [result] = (await cluster.send(broker, alterConfigsApi, [[resource], false], { signal })).responses;
+  topics: ReadonlyMap<string, SettingChanges> = new Map(),
+): Promise<Refusals> {
+  const own = { resourceType: BROKER, resourceName: String(broker), configs: toOperations(changes) } as const;
+  const resources = [own, ...[...topics].map(topicResource)];
+  const { responses } = await cluster.send(broker, alterConfigsApi, [resources, false], { signal });
+  const result = responses.find(({ resourceType }) => resourceType === BROKER);
   throwOnError(
     result?.errorCode ?? -1,
     `change the settings of broker ${broker} of cluster ${cluster.name}`,
     result?.errorMessage,
+  );
+  return topicRefusals(cluster, responses);
+}
+
+function topicResource([resourceName, changes]: [string, SettingChanges]) {
+  return { resourceType: TOPIC, resourceName, configs: toOperations(changes) } as const;
+}
+
+function topicRefusals(cluster: Cluster, responses: ReturnType<typeof alterConfigsApi.decode>['responses']): Refusals {
+  const refused = responses.filter(({ resourceType, errorCode }) => resourceType === TOPIC && errorCode !== 0);
+  return new Map(
+    refused.map(({ resourceName, errorCode, errorMessage }) => {
+      const doing = `change the settings of topic ${resourceName} on cluster ${cluster.name}`;
+      return [resourceName, new BrokerError(errorCode, doing, errorMessage)];
+    }),
   );
 }

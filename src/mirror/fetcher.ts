@@ -9,7 +9,7 @@ import { Stripes } from './stripes.ts';
 import { isBufferBound, isFar, lanesFor } from './tuning.ts';
 
 const LEAST_FETCH_BYTES = 64 * 1024;
-const MOST_FETCH_BYTES = { near: 2 * 2 ** 20, far: 4 * 2 ** 20 };
+const MOST_FETCH_BYTES = 4 * 2 ** 20;
 const SPREAD_MS = 3000;
 
 interface Seat {
@@ -41,14 +41,13 @@ export class Fetcher {
     this.#signal = signal;
     this.#roundTripMs = roundTripMs;
     this.#stripes = new Stripes(source, budget);
-    const mostBytes = MOST_FETCH_BYTES[isFar(roundTripMs) ? 'far' : 'near'];
     this.#context = {
       source,
       budget,
       // Every lane may have a response on its way when the budget runs out, so together they get as much again.
       maxBytes: () => {
         const shareBytes = Math.min(budget.memoryBytes, budget.bytesPerSecond / 4) / this.#lanes.size;
-        return Math.floor(Math.min(mostBytes, Math.max(LEAST_FETCH_BYTES, shareBytes)));
+        return Math.floor(Math.min(MOST_FETCH_BYTES, Math.max(LEAST_FETCH_BYTES, shareBytes)));
       },
       evicted: (intake, error) => void this.#seat(intake, error),
       trailing: (intake, tookMs) => this.#trailing(intake, tookMs),

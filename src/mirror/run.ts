@@ -5,6 +5,7 @@ import { abortable, onAbort } from '../model/abort.ts';
 import { type Clock, sleep, systemClock } from '../model/clock.ts';
 import { KferryError, messageOf, usageError } from '../model/errors.ts';
 import { type Log, prefixed, silentLog } from '../model/log.ts';
+import { loadAddons } from '../records/addons.ts';
 import type { ChoreMaker } from './chore.ts';
 import { FlowRunner } from './flow.ts';
 import { type OpenOptions, openFlow } from './open-flow.ts';
@@ -43,6 +44,7 @@ export interface MirrorResult {
 /** Runs one worker. It throws only if no flow can start; after that it retries for ever, until the signal aborts. */
 export async function runMirror(options: MirrorOptions): Promise<MirrorResult> {
   const flows = flowsToRun(options);
+  loadAddons();
   const runtime = options.runtimeFor?.(flows[0].target);
   const worker = new Worker(options, flows, runtime?.clock ?? systemClock, runtime?.random ?? Math.random);
   return worker.run();

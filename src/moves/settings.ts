@@ -6,9 +6,11 @@ import {
   alterTopicSettings,
   brokerSettings,
   type Settings,
+  TOPICS_PER_REQUEST,
   topicSettings,
 } from '../kafka/configs.ts';
 import { BrokerError, isPassing } from '../kafka/errors.ts';
+import type { Refusals } from '../kafka/topics.ts';
 import { onAbort } from '../model/abort.ts';
 import type { Resource, Values, Wanted } from './throttles.ts';
 
@@ -88,15 +90,16 @@ export async function readSettings(
 export async function writeSettings(cluster: Cluster, changes: Wanted, signal?: AbortSignal): Promise<number[]> {
   const resources = [...changes.keys()];
   const changesOf = (resource: Resource) => new Map(Object.entries(changes.get(resource) ?? {}));
-  const [refusals, missed] = await Promise.all([
-    alterTopicSettings(cluster, new Map(resources.filter(isTopic).map((topic) => [topic, changesOf(topic)])), signal),
-    onBrokers(
-      cluster,
-      resources.filter(isBroker),
-      (broker, within) => alterBrokerSettings(cluster, broker, changesOf(broker), within),
-      signal,
-    ),
-  ]);
+  const topics = new Map(resources.filter(isTopic).map((topic) => [topic, changesOf(topic)]));
+  const brokers = resources.filter(isBroker);
+  let refusals: Refusals | undefined;
+  const write = async (broker: number, within: AbortSignal) => {
+    const along = broker === brokers[0] && topics.size <= TOPICS_PER_REQUEST ? topics : undefined;
+    const refused = await alterBrokerSettings(cluster, broker, changesOf(broker), within, along);
+    if (along) refusals = refused;
+  };
+  const missed = await onBrokers(cluster, brokers, write, signal);
+  refusals ??= await alterTopicSettings(cluster, topics, signal);
   for (const refusal of refusals.values()) if (refusal.code !== NO_TOPIC) throw refusal;
   return missed;
 }

@@ -1,8 +1,7 @@
 import { constants, gunzipSync, gzipSync, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
-import { compressFrameSync } from 'lz4-napi';
-import { compressSync } from 'snappy';
 import { messageOf } from '../model/errors.ts';
 import type { Codec } from '../model/records.ts';
+import { loadAddons, lz4, snappy } from './addons.ts';
 import { CorruptBatchError } from './batch.ts';
 import { decompressLz4 } from './lz4.ts';
 import { join, type Stretch, tooLarge } from './payload.ts';
@@ -35,8 +34,8 @@ const COMPRESSIONS: Record<Exclude<Codec, 'none'>, Compression> = {
     decompress: throughZlib(gunzipSync),
   },
   // Raw, as librdkafka writes it. Java reads that too.
-  snappy: { compress: (plain) => compressSync(plain), decompress: decompressSnappy },
-  lz4: { compress: (plain) => compressFrameSync(plain), decompress: decompressLz4 },
+  snappy: { compress: (plain) => snappy().compressSync(plain), decompress: decompressSnappy },
+  lz4: { compress: (plain) => lz4().compressFrameSync(plain), decompress: decompressLz4 },
   zstd: {
     compress: (plain, effort) =>
       zstdCompressSync(plain, { params: { [constants.ZSTD_c_compressionLevel]: effort === 'fast' ? 1 : 9 } }),
@@ -63,6 +62,7 @@ export function decompress(
   payloads: readonly Stretch[],
   limitBytes: number,
 ): Buffer {
+  loadAddons();
   try {
     return COMPRESSIONS[codec].decompress(bytes, payloads, limitBytes);
   } catch (cause) {

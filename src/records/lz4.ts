@@ -1,4 +1,4 @@
-import { decompressFrameSync } from 'lz4-napi';
+import { lz4 } from './addons.ts';
 import { join, type Stretch, tooLarge } from './payload.ts';
 
 const FRAME_MAGIC = 0x184d2204;
@@ -27,7 +27,7 @@ export function decompressLz4(bytes: Buffer, frames: readonly Stretch[], limitBy
   if (atMost > limitBytes && blocks.reduce((sum, block) => sum + plainSize(bytes, block), 0) > limitBytes) {
     throw tooLarge(limitBytes);
   }
-  return decompressFrameSync(join(HEADERS[sizeClass]!, bytes, blocks, END_MARK_BYTES));
+  return lz4().decompressFrameSync(join(HEADERS[sizeClass]!, bytes, blocks, END_MARK_BYTES));
 }
 
 /** Adds the frame's blocks, each with its length field, and returns the index of its header in `HEADERS`. */

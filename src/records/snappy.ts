@@ -1,4 +1,4 @@
-import { uncompressSync } from 'snappy';
+import { snappy } from './addons.ts';
 import { join, type Stretch, tooLarge } from './payload.ts';
 
 /** Java writes snappy-java's ("xerial") framing: this magic, two versions, then blocks with their lengths. */
@@ -30,7 +30,7 @@ export function decompressSnappy(bytes: Buffer, payloads: readonly Stretch[], li
 
   const size: number[] = [];
   for (; plainBytes > 0x7f; plainBytes >>>= 7) size.push(0x80 | (plainBytes & 0x7f));
-  return uncompressSync(join(Buffer.from([...size, plainBytes]), bytes, steps)) as Buffer;
+  return snappy().uncompressSync(join(Buffer.from([...size, plainBytes]), bytes, steps)) as Buffer;
 }
 
 function isXerial(bytes: Buffer, at: number, end: number): boolean {
