@@ -57,7 +57,7 @@ const soak: Benchmark = {
         name: 'mean memory in the last, MB',
         kferry: means.slice(-1),
         better: 'lower',
-        target: { atMost: 1.1 * means[1]! },
+        target: { atMost: Math.round(1.1 * means[1]!) },
       },
       { name: 'peak memory, MB', kferry: [usageOf(mirror.pid).peakMegabytes], better: 'lower', target: MEMORY_TARGET },
     ];
