@@ -26,7 +26,10 @@ interface LibraryCodec<Args extends unknown[], Response> {
 // The library looks up every error code as it parses, and loses the whole response to one that it does not know.
 Object.setPrototypeOf(protocolErrorsCodesById, new Proxy({}, { get: () => 'UNKNOWN_SERVER_ERROR' }));
 
-/** An `Api` from one of the library's codecs. Its request is the arguments of the codec's `createRequest`. */
+/**
+ * An `Api` from one of the library's codecs. Its request is the arguments of the codec's `createRequest`.
+ * @internal The library's own types do not compile, so ours must not lead to them.
+ */
 export function libraryApi<Args extends unknown[], Response>(
   name: string,
   { api, createRequest, parseResponse }: LibraryCodec<Args, Response>,

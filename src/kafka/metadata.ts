@@ -4,6 +4,7 @@ import { libraryApi, topicIdFromUuid } from './api.ts';
 import { BrokerError } from './errors.ts';
 import { metadataV12 } from './library.ts';
 
+/** @internal */
 export const metadataApi = libraryApi('Metadata', metadataV12);
 
 export interface Broker extends Address {
@@ -37,6 +38,7 @@ export interface Metadata {
   errors: Map<string, BrokerError>;
 }
 
+/** @internal */
 export function toMetadata(response: ReturnType<typeof metadataApi.decode>, clusterName: string): Metadata {
   const metadata: Metadata = {
     clusterId: response.clusterId ?? '',

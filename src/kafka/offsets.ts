@@ -6,8 +6,10 @@ import { type Leader, leaderCall, withLeader } from './leaders.ts';
 import { describeProducersV0, listOffsetsV7, offsetForLeaderEpochV4 } from './library.ts';
 import { byTopic } from './wire.ts';
 
+/** @internal */
 export const listOffsetsApi = libraryApi('ListOffsets', listOffsetsV7);
 const offsetForLeaderEpochApi = libraryApi('OffsetForLeaderEpoch', offsetForLeaderEpochV4);
+/** @internal */
 export const describeProducersApi = libraryApi('DescribeProducers', describeProducersV0);
 
 const CONSUMER = -1;

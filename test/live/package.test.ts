@@ -47,17 +47,7 @@ test('the examples of the library compile against the packed package, and print 
   expect(examples).toHaveLength(3);
   for (const { code, file } of examples) writeFileSync(join(cwd, file), code);
 
-  const flags = [
-    '--noEmit',
-    '--strict',
-    '--module',
-    'nodenext',
-    '--target',
-    'esnext',
-    '--types',
-    'node',
-    '--skipLibCheck',
-  ];
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'esnext', '--types', 'node'];
   const files = examples.map(({ file }) => file);
   const compiled = await new Running(process.execPath, [join(repoRoot, 'node_modules/.bin/tsc'), ...flags, ...files], {
     cwd,

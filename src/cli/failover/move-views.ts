@@ -19,7 +19,7 @@ export async function showFailoverPlan(terminal: Terminal, plan: FailoverPlan): 
   if (stranded.length === 0) return;
   const rows = stranded.map(({ topic, records, seconds, completeAtMs }) => [
     topic,
-    `${sourceAnswered ? '' : 'at least '}${plural(records, 'record')}`,
+    sourceAnswered ? plural(records, 'record') : records > 0 ? `at least ${plural(records, 'record')}` : 'none known',
     completeAtMs === undefined ? 'unknown' : seconds === 0 ? 'none' : `at most the last ${formatCount(seconds)} s`,
   ]);
   await terminal.table(['TOPIC', `STRANDED ON ${from}`, 'WRITES AT RISK'], rows);
