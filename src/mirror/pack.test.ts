@@ -233,6 +233,12 @@ describe('parcels', () => {
     expect(shapeOf(requestFor(own(batches[1]!)))).toEqual([`view ${codec} 1`]);
   });
 
+  test("a default producer's uncompressed batches are merged only where few partitions share a request", () => {
+    const records = own(...[0, 1].map((offset) => batchOf([offset], {}, { value: randomBytes(16_000) })));
+    expect(shapeOf(requestFor(records))).toEqual(['view none 1', 'view none 1']);
+    expect(shapeOf(requestFor(records, { link: { partitions: 1 } }))).toEqual(['new none 2']);
+  });
+
   test('batches that a producer left uncompressed merge with their compressed neighbours', () => {
     const batches = (['none', 'lz4', 'none', 'zstd', 'zstd'] as const).map((codec, i) => batchOf([i], { codec }));
     expect(shapeOf(requestFor(own(...batches)))).toEqual(['new lz4 3', 'new zstd 2']);

@@ -10,14 +10,14 @@ export interface Clock {
   after(delayMs: number, callback: () => void): () => void;
 }
 
-/** Node fires a longer timer at once. */
+/** Node fires a longer timer at once, and prints a warning for that and for a negative one. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   nowMs: () => performance.now(),
   wallMs: () => Date.now(),
   after(delayMs, callback) {
-    const timer = setTimeout(callback, Math.min(delayMs, LONGEST_TIMER_MS));
+    const timer = setTimeout(callback, Math.max(0, Math.min(delayMs, LONGEST_TIMER_MS)));
     return () => clearTimeout(timer);
   },
 };

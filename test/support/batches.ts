@@ -122,7 +122,7 @@ export function requestFor(records: Buffer, { from = 0, link, ...rest }: Changes
     from: sourceOffset(from),
     maxSpans: 100_000,
     link: {
-      partitions: 1,
+      partitions: 12,
       ownOrigin: OWN,
       forwards: new Set([FORWARDED]),
       drops: new Set([DROPPED]),
