@@ -7,6 +7,7 @@ import type { KafkaRecord, Producer } from '../model/records.ts';
 import { type Batch, batchesIn, offsetAfter } from '../records/batch.ts';
 import { decodeBatch } from '../records/decode.ts';
 import { Entries } from './entries.ts';
+import { checkLeader } from './epochs.ts';
 import { OWNER_KEY, type Owner, parseEntry, sizeOf, toOwner } from './format.ts';
 
 const READ_BYTES = 2 ** 20;
@@ -69,6 +70,7 @@ export class Journal {
 
   async #readToEnd(): Promise<void> {
     const leader = await leaderIfExists(this.cluster, this.topic, this.partition);
+    if (leader) checkLeader(this.cluster, leader);
     if (leader?.topic.id !== this.topicId) this.#restartAt(0);
     this.topicId = leader?.topic.id;
     if (!leader) return;

@@ -12,6 +12,7 @@ import type { Link } from '../routes/link.ts';
 import { assignShards } from './assign.ts';
 import type { FlowContext } from './context.ts';
 import type { ShardNote } from './report.ts';
+import { heedSeizures } from './seize.ts';
 import { Shard } from './shard.ts';
 import { SHARDS, VERSION } from './stored.ts';
 
@@ -112,7 +113,7 @@ export class Crew {
 
   async #serve(claim: Claim, signal: AbortSignal, before: ShardNote | undefined): Promise<void> {
     const shard = new Shard(this.#flow, claim, before);
-    // Whoever pauses, fails over or takes a topic writes the registry and then claims the shards. So it is read after the claim.
+    heedSeizures(claim);
     await this.#flow.faults.repeat('reading its topics and routes', signal, async () => {
       await abortable(this.#flow.refreshLinks(), signal);
       this.shards.set(shard.number, shard);

@@ -1,4 +1,3 @@
-import { acquire } from '../journal/acquire.ts';
 import type { Claim } from '../journal/claim.ts';
 import { Journal } from '../journal/journal.ts';
 import { findOffset } from '../kafka/offsets.ts';
@@ -7,6 +6,7 @@ import type { Link } from '../routes/link.ts';
 import { newProducerIdHigh } from '../routes/origin.ts';
 import type { FlowContext } from './context.ts';
 import { type Cursor, newCursor } from './cursor.ts';
+import { seizeShard } from './seize.ts';
 import { cursorKey, loadCursor } from './stored.ts';
 
 /** Finds where a partition of one shard goes on: in its journal, in that of a mirror that had the topic before, or at the start. */
@@ -47,7 +47,7 @@ export class CursorFinder {
     const journal = new Journal(this.#flow.target, name, ours.journal.partition);
     await journal.catchUp(ours.ended);
     if (journal.topicId === undefined) return journal;
-    const theirs = await acquire(journal, { holder: ours.holder, ifAlive: 'seize', signal: ours.ended });
+    const theirs = await seizeShard(journal, ours.holder, ours.ended);
     ours.settledAtMs = Math.max(ours.settledAtMs, theirs.settledAtMs);
     await theirs.release();
     return journal;

@@ -21,7 +21,7 @@ test.concurrent('under seeded faults nothing is lost or repeated, and a seed rep
   expect(last.fingerprints).toEqual(all.fingerprints.slice(-5));
 });
 
-// The faults that each safeguard is there for. With all kinds to choose from, it takes some hundred seeds.
+// The faults that each safeguard is there for. With all kinds to choose from, it takes hundreds or thousands of seeds.
 for (const [mutant, faults] of [
   ['promise', 'crash between|hold a request|kill a broker'],
   ['read-back', 'claim at once'],
@@ -29,9 +29,10 @@ for (const [mutant, faults] of [
   ['quiet', 'write is held'],
   ['train-state', 'a train'],
   ['train-end', 'a train'],
+  ['stale-registry', 'isolate a broker|another name'],
 ] as const) {
   test.concurrent(`without the safeguard "${mutant}", a seed fails that passes with it`, async () => {
-    const { failed } = await sim('--mutant', mutant, '--faults', faults, '--seeds', '300', '--bail');
+    const { failed } = await sim('--mutant', mutant, '--faults', faults, '--seeds', '2000', '--bail');
     expect(failed).toHaveLength(1);
     expect(failed[0].violations.map(({ check }: { check: string }) => check)).not.toContain('crash');
 

@@ -1,9 +1,9 @@
-import { acquire } from '../../journal/acquire.ts';
 import type { Claim } from '../../journal/claim.ts';
 import { newHolder } from '../../journal/holder.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import type { Cursor } from '../../mirror/cursor.ts';
 import { FlowState, type StoredLink } from '../../mirror/flow-state.ts';
+import { seizeShard } from '../../mirror/seize.ts';
 import { cursorKey, shardOf, storeCursor } from '../../mirror/stored.ts';
 import { sleep } from '../../model/clock.ts';
 import { present } from '../../model/errors.ts';
@@ -30,9 +30,7 @@ export class Fence implements AsyncDisposable {
     const fence = stack.use(new Fence(flows));
     const holder = newHolder(random);
     const seized = flows.shards(present(links[0]?.journals.at(-1))).map(async (shard) => {
-      // The last worker's note says how complete the target is, which must outlast our claim.
-      const note = shard.last?.owner.note;
-      fence.#claims.set(shard.partition, await acquire(shard, { holder, ifAlive: 'seize', note: () => note, signal }));
+      fence.#claims.set(shard.partition, await seizeShard(shard, holder, signal));
     });
     await Promise.allSettled(seized);
     await Promise.all(seized);
