@@ -31,7 +31,7 @@ async function fill({ source: { judge } }: Rig, kind: string, count: number): Pr
   if (kind !== 'compacted') return;
   await judge.produceNumbered(topic, count * 1.5, { ...options, supersedeEvery: 3 });
   await judge.alterTopicConfigs(topic, { 'cleanup.policy': 'compact', 'segment.ms': 100 });
-  // The cleaner leaves the active segment alone, and only a later write rolls it. It takes the rest in several passes.
+  // The cleaner leaves the active segment alone, and only a later write rolls it.
   await judge.produceNumbered(topic, 1, { first: count * 2, keys: count * 3, ageMs: -1000 });
   const isCleaned = async () => (await judge.digest(topic))[0]!.count <= count + 2;
   await eventually(isCleaned, { timeoutMs: 240_000, everyMs: 1000 });
@@ -51,7 +51,8 @@ function startSide(side: Side, rig: Rig, { nodeFlags }: BenchOptions) {
 }
 
 async function once(side: Side, options: BenchOptions, lags: number[]): Promise<Record<string, number>> {
-  await using rig = await startRig({ codec: 'lz4', partitions: 1, cluster: { killable: true } }, options);
+  const cluster = { killable: true, properties: { 'log.cleaner.dedupe.buffer.size': 128 * 2 ** 20 } };
+  await using rig = await startRig({ codec: 'lz4', partitions: 1, cluster }, options);
   const { source, target } = rig;
   const groups: { kind: string; lag: number; name: string; topic: string; numbers: number[] }[] = [];
   for (const kind of KINDS) {
