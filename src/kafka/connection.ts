@@ -15,6 +15,7 @@ const LARGEST_RESPONSE_BYTES = 512 * 2 ** 20;
 const LARGEST_FIRST_RESPONSE_BYTES = 2 ** 20;
 
 const SMALL_READ_BYTES = 256 * 1024;
+const BROKER_BUFFER_BYTES = 180 * 1024;
 const LONGEST_NAP_MS = 8;
 
 export type VersionRanges = ReadonlyMap<number, { minVersion: number; maxVersion: number }>;
@@ -44,6 +45,7 @@ export class Connection implements Channel {
   #throttledUntilMs = 0;
   #alarm: { atMs: number; cancel(): void } | undefined;
   #corked = false;
+  #sinceNapBytes = 0;
   /** Since the connection was last idle. */
   #burst = { startMs: 0, answers: 0 };
 
@@ -64,8 +66,10 @@ export class Connection implements Channel {
         } catch (cause) {
           this.#fail('NOT_KAFKA', `sent bytes that are not a Kafka response (${messageOf(cause)})`, cause);
         }
-        // TLS hands over one record at a time, however much is waiting.
-        const wasDrained = length < SMALL_READ_BYTES && !('encrypted' in this.socket);
+        // TLS hands over one record at a time, however much is waiting, so there we count up to a broker's buffer.
+        this.#sinceNapBytes += length;
+        const wasDrained =
+          'encrypted' in this.socket ? this.#sinceNapBytes > BROKER_BUFFER_BYTES : length < SMALL_READ_BYTES;
         return !this.#nap(wasDrained && reader.missingBytes > 2 * SMALL_READ_BYTES);
       },
     });
@@ -146,8 +150,10 @@ export class Connection implements Channel {
     const toCome = this.#inFlight.length - 1;
     const restMs = toCome > 1 && answers > 0 ? (toCome * (this.#clock.nowMs() - startMs)) / answers : 0;
     const napMs = Math.min(LONGEST_NAP_MS, inLargeFrame ? 1 : Math.floor(restMs / 2));
-    if (napMs > 0) this.#clock.after(napMs, () => this.socket.resume());
-    return napMs > 0;
+    if (napMs === 0) return false;
+    this.#sinceNapBytes = 0;
+    this.#clock.after(napMs, () => this.socket.resume());
+    return true;
   }
 
   #openFrame(sizeBytes: number): Frame {

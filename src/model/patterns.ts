@@ -28,7 +28,7 @@ export function parsePattern(source: string): Pattern {
   }
   try {
     const regex = RE2JS.compile(source);
-    return { source, matches: (name) => regex.matches(name) };
+    return { source, matches: (name) => regex.testExact(name) };
   } catch (cause) {
     const why = messageOf(cause).replace('error parsing regexp: ', '');
     throw bad(`is not a regular expression: ${why}`, "Patterns match the whole name, as in 'orders\\..*'.", cause);

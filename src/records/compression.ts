@@ -1,9 +1,9 @@
 import { constants, gunzipSync, gzipSync, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import { messageOf } from '../model/errors.ts';
 import type { Codec } from '../model/records.ts';
-import { loadAddons, lz4, snappy } from './addons.ts';
+import { loadAddons, snappy } from './addons.ts';
 import { CorruptBatchError } from './batch.ts';
-import { decompressLz4 } from './lz4.ts';
+import { compressLz4, decompressLz4 } from './lz4.ts';
 import { join, type Stretch, tooLarge } from './payload.ts';
 import { decompressSnappy } from './snappy.ts';
 
@@ -35,7 +35,7 @@ const COMPRESSIONS: Record<Exclude<Codec, 'none'>, Compression> = {
   },
   // Raw, as librdkafka writes it. Java reads that too.
   snappy: { compress: (plain) => snappy().compressSync(plain), decompress: decompressSnappy },
-  lz4: { compress: (plain) => lz4().compressFrameSync(plain), decompress: decompressLz4 },
+  lz4: { compress: compressLz4, decompress: decompressLz4 },
   zstd: {
     compress: (plain, effort) =>
       zstdCompressSync(plain, { params: { [constants.ZSTD_c_compressionLevel]: effort === 'fast' ? 1 : 9 } }),
@@ -43,6 +43,7 @@ const COMPRESSIONS: Record<Exclude<Codec, 'none'>, Compression> = {
   },
 };
 
+/** The next call, to this or to `decompress`, may overwrite the result. */
 export function compress(codec: Codec, plain: Buffer, effort: Effort = 'fast'): Buffer {
   return codec === 'none' ? plain : COMPRESSIONS[codec].compress(plain, effort);
 }

@@ -12,6 +12,18 @@ const MAX_RATIO = 255;
 /** Frame headers, with their checksums, for blocks of up to 64 KiB, 256 KiB, 1 MiB and 4 MiB. */
 const HEADERS = ['4082', '50fb', '6051', '7073'].map((tail) => Buffer.from(`04224d1860${tail}`, 'hex'));
 
+const blockBytesOf = (sizeClass: number) => 65_536 << (2 * sizeClass);
+
+/** A frame of one block, which the library makes a third quicker than its own frames. The next call may overwrite it. */
+export function compressLz4(plain: Buffer): Buffer {
+  const header = HEADERS.find((_, sizeClass) => plain.length <= blockBytesOf(sizeClass));
+  const block = header && lz4().compressSync(plain);
+  if (!block || block.length >= plain.length) return lz4().compressFrameSync(plain);
+  // The library starts a block with its plain size, where a frame has its length.
+  block.writeInt32LE(block.length - 4);
+  return join(header, block, [{ at: 0, end: block.length }], END_MARK_BYTES);
+}
+
 /**
  * Decompresses frames in one call, as one frame of all their blocks. Their own checksums are left out,
  * since the batch's CRC covers the same bytes.
@@ -22,7 +34,7 @@ export function decompressLz4(bytes: Buffer, frames: readonly Stretch[], limitBy
   for (const frame of frames) sizeClass = Math.max(sizeClass, readFrame(bytes, frame, blocks));
 
   // The library takes no limit. Counting exactly is slow, so it is done only where the limit is within reach.
-  const blockBytes = 65_536 << (2 * sizeClass);
+  const blockBytes = blockBytesOf(sizeClass);
   const atMost = blocks.reduce((sum, { at, end }) => sum + Math.min(blockBytes, MAX_RATIO * (end - at)), 0);
   if (atMost > limitBytes && blocks.reduce((sum, block) => sum + plainSize(bytes, block), 0) > limitBytes) {
     throw tooLarge(limitBytes);

@@ -4,7 +4,7 @@ import type { Pattern } from '../model/patterns.ts';
 import type { KafkaRecord } from '../model/records.ts';
 import { findField, NOT_JSON } from './json-field.ts';
 
-/** A filter mostly sees the same few values, and a look-up is several times cheaper than a match. */
+/** A filter mostly sees the same few values, and a look-up is several times cheaper than a match. With many, it is not. */
 const MOST_REMEMBERED = 1000;
 const LONGEST_REMEMBERED = 100;
 
@@ -12,10 +12,11 @@ function remembering(pattern: Pattern | undefined): (text: string) => boolean {
   if (!pattern) return () => true;
   const answers = new Map<string, boolean>();
   return (text) => {
+    if (answers.size === MOST_REMEMBERED || text.length > LONGEST_REMEMBERED) return pattern.matches(text);
     const known = answers.get(text);
     if (known !== undefined) return known;
     const answer = pattern.matches(text);
-    if (answers.size < MOST_REMEMBERED && text.length <= LONGEST_REMEMBERED) answers.set(text, answer);
+    answers.set(text, answer);
     return answer;
   };
 }
