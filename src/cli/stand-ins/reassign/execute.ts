@@ -19,6 +19,8 @@ const ALREADY_MOVING =
 const VERIFY_REMINDER =
   'Warning: You must run --verify periodically, until the reassignment completes, to ensure the throttle is removed.';
 
+const loadThrottling = () => import('../../../moves/stand-ins/set-throttles.ts');
+
 export async function run(session: Session): Promise<void> {
   const { given, signal } = session;
   const rates = { rate: rateOf(given, 'throttle'), dirRate: rateOf(given, DIR_THROTTLE) };
@@ -28,6 +30,8 @@ export async function run(session: Session): Promise<void> {
   if (targets.length === 0) {
     throw refused('EMPTY_PLAN', 'Partition reassignment list cannot be empty', 'List the moves under "partitions".');
   }
+  // What only a throttle needs loads while the brokers answer.
+  if ((rates.rate ?? rates.dirRate) !== undefined) loadThrottling().catch(() => {});
   using cluster = await session.connect();
   if (clusterId !== undefined && clusterId !== cluster.id) {
     throw refused(
@@ -139,7 +143,7 @@ async function start(session: Session, cluster: Cluster, execution: Execution, r
   if (rate === undefined && dirRate === undefined) return submit();
 
   session.print(VERIFY_REMINDER);
-  const { underThrottles } = await import('../../../moves/stand-ins/set-throttles.ts');
+  const { underThrottles } = await loadThrottling();
   return underThrottles(cluster, { layout, shelves, targets, rates, signal }, (unreached) => {
     if (rate !== undefined) session.print(`The inter-broker throttle limit was set to ${given.text('throttle')} B/s`);
     if (dirRate !== undefined)
