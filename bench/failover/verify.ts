@@ -10,7 +10,7 @@ const READING = new URL('Reading.java', import.meta.url);
 
 const ROWS = [
   ['lz4', 'lz4, 1 kB records, batches that passed through', filled('lz4', 1000), 3_000_000],
-  ['plain', 'uncompressed, 1 kB records, batches that were merged', filled('none', 1000), 1_000_000],
+  ['plain', 'uncompressed, 1 kB records, 16 kB batches', filled('none', 1000), 1_000_000],
   ['small', 'lz4, one to five 200 B records a batch, which were merged', oneToFiveABatch('lz4'), 1_000_000],
 ] as const;
 
