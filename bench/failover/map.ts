@@ -34,7 +34,7 @@ async function age({ target: { bootstrap } }: Rig, transactions: number): Promis
       const run = { offset, target, length, origin };
       offset += length + 1 + (Math.random() < 0.1 ? 2 + Math.floor(Math.random() * 20) : 0);
       target += length;
-      return run as any;
+      return run;
     };
     for (let first = 0; first < sealedRuns; first += SEGMENT_RUNS) {
       const record = segmentRecord(

@@ -44,9 +44,8 @@ export async function planRetirement(flow: Flow, target: Cluster, options: Retir
     const kept = await forgetRetired(state, registry, journals, signal);
     const inUse: string[] = [];
     for (const journal of topics || exclude.length > 0 ? [] : journals) {
-      // A mirror that took a topic from this one may have yet to copy its cursors.
-      const inherited =
-        kept.has(journal) || listRoutes(registry.state).some(({ route }) => route.journals.includes(journal));
+      // A mirror that took a topic from this one may have yet to copy its cursors, and a mesh may need its map.
+      const inherited = kept.has(journal);
       if (await state.isServed(journal, undefined, signal)) {
         inUse.push(journal);
         continue;

@@ -5,7 +5,7 @@ import { againstRivals, commitsIn, updatePosition } from './decide.ts';
 import { formatMark, isMarked, parseMark } from './mark.ts';
 import { loadPosition, parsePositionKey, positionKey, storePosition } from './position.ts';
 
-const id = { group: 'a/b c', topicId: 'id', home: -7 } as any;
+const id = { group: 'a/b c', topicId: 'id', home: -7 };
 const own = (offset: number) => [{ topic: 't', partition: 0, offset, metadata: '' }];
 const marked = (offset: number) => [{ ...own(offset)[0]!, metadata: formatMark(id) }];
 
@@ -17,9 +17,9 @@ function sync(before: any, offset: number, commits: any[] = [], home = id.home, 
 
 function move(position: any, commits: any[], live = false) {
   const map = new OffsetMap();
-  map.add({ offset: 0, target: 0, length: 100, origin: id.home } as any);
-  const destination = { ownOrigin: 1, start: 0, end: 100, inflows: [{ origins: new Set([id.home]), map }] } as any;
-  const standings = [{ pair: { to: { topic: 't' } }, position, rivals: [] }] as any;
+  map.add({ offset: 0, target: 0, length: 100, origin: id.home });
+  const destination = { ownOrigin: 1, start: 0, end: 100, inflows: [{ origins: new Set([id.home]), map }] };
+  const standings = [{ pair: { to: { topic: 't' } }, position, rivals: [] }];
   const decision = decideMove({ group: id.group, standings, commits, live }, () => destination);
   return { resumes: decision.move.partitions[0]!.offset, commits: decision.commits.length, blocked: decision.blocked };
 }
@@ -39,7 +39,7 @@ test.for([
     95,
     1,
   ],
-] as any[])('a move %s', ([, position, commits, resumes, count]) => {
+])('a move %s', ([, position, commits, resumes, count]) => {
   expect(move(position, commits)).toEqual({ resumes, commits: count, blocked: false });
 });
 
@@ -57,7 +57,7 @@ test('a position that has not changed is not stored again', () => {
 test('of two clusters that a group has run on the later stands, and of two sources of a hub the lower', () => {
   const mine = sync(undefined, 50);
   const at = mine.partitions[0]!;
-  const later = { ...sync(undefined, 20, [], id.home, 999), home: 8 as any };
+  const later = { ...sync(undefined, 20, [], id.home, 999), home: 8 };
   expect(againstRivals(mine, at, [later])).toEqual({ superseded: true, ceiling: Infinity });
   expect(againstRivals(later, later.partitions[0]!, [mine]).superseded).toBe(false);
   expect(againstRivals(mine, at, [sync(undefined, 20, [], 8, 999)])).toEqual({ superseded: false, ceiling: 20 });
@@ -74,7 +74,7 @@ test('positions and marks read back as they were written', () => {
       [-1, 5],
       [2, 2 ** 50],
     ]),
-  } as any;
+  };
   expect(parseMark(formatMark(mark))).toEqual(mark);
   expect(['', 'kferry', 'kferry:2 later'].map((metadata) => isMarked({ metadata }))).toEqual([false, false, true]);
 });
