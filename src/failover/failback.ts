@@ -14,6 +14,7 @@ import { findTrip, type ReturnTrip } from './move/return-trip.ts';
 import { setAside } from './move/set-aside.ts';
 import { byOwner, holdOf, openRecord, restartRoutes, stopRoutes } from './move/stop-routes.ts';
 import { approved, type MoveOptions, type MovePlan, type MoveResult } from './move/transfer.ts';
+import { Turn } from './move/turn.ts';
 import { WayBack } from './move/way-back.ts';
 import { transformsOf } from './transforms.ts';
 
@@ -45,10 +46,20 @@ export async function failback(options: FailbackOptions): Promise<MoveResult<Fai
   const { signal = NEVER } = options;
   using atlas = new Atlas(options);
   const trip = await findTrip(atlas, options, signal);
-  const run = new Failback(options, trip, await rolesOf(trip, options.stranded === 'append', signal), signal);
-  const { plan, obstacle } = await run.plan();
+  await using turn = await Turn.join(trip.first.site.cluster, signal);
+  let { run, plan, obstacle } = await prepare(options, trip, turn.signal);
   if (!(await approved(options, plan, obstacle))) return { ...plan, done: false, failed: [] };
+  // A mesh or a ring copies back through its own flows.
+  if (trip.oneWay.length > 0 && (await turn.take(options.onStep))) {
+    ({ run, plan, obstacle } = await prepare(options, await findTrip(atlas, options, signal), turn.signal));
+    if (obstacle) throw obstacle;
+  }
   return { ...plan, ...(await run.carryOut(plan)), done: true };
+}
+
+async function prepare(options: FailbackOptions, trip: ReturnTrip, signal: AbortSignal) {
+  const run = new Failback(options, trip, await rolesOf(trip, options.stranded === 'append', signal), signal);
+  return { run, ...(await run.plan()) };
 }
 
 class Failback {

@@ -296,7 +296,7 @@ describe.concurrent('failover and failback', { timeout: 400_000 }, () => {
       await consume(b);
       if (round === 0) mirror = start();
       const failback = start('failback', ...BA, '--yes');
-      await failback.waitFor('Committing');
+      await failback.waitFor('Committing', { timeoutMs: 150_000 });
       await stopSecond();
       expect((await failback.result).code, failback.stderr).toBe(0);
     }
@@ -371,6 +371,21 @@ describe.concurrent('failover and failback', { timeout: 400_000 }, () => {
     expect((await statusOf(topic)).alarms).toEqual([]);
   });
 
+  test('failbacks of different mirrors that start together take turns, and each brings all of its records back', async () => {
+    const scenes = [make(), make()];
+    await Promise.all(
+      scenes.map(async ({ topic, catchUp, run }) => {
+        await a.judge.createTopic(topic, { partitions: 12 });
+        await catchUp();
+        await run('failover', ...AB, '--yes');
+        await b.judge.produceNumbered(topic, 240);
+      }),
+    );
+    const results = await Promise.all(scenes.map(({ run }) => run('failback', ...BA, '--yes')));
+    expect(results.map(({ stdout, stderr }) => stdout + stderr).join()).toContain('Waiting for the failback that');
+    for (const { topic } of scenes) expect(sorted(await numbersOn(a, topic))).toEqual(range(240));
+  });
+
   test("a compacted topic's stranded records are set aside once, even if failback is killed, and only chosen topics stop", async () => {
     const { topic, catchUp, start, run, attempt, commit, values, offsets } = make();
     const other = `${topic}-other`;
@@ -387,7 +402,7 @@ describe.concurrent('failover and failback', { timeout: 400_000 }, () => {
     expect(await values(b, other)).toEqual(['goes on']);
 
     await using killed = start('failback', ...BA, '--yes');
-    await killed.waitFor('Copying new records');
+    await killed.waitFor('Copying new records', { timeoutMs: 150_000 });
     await killed.kill();
     await run('failback', ...BA, '--yes');
     expect(await values(b)).toEqual(['old', 'new']);
