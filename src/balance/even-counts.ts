@@ -37,6 +37,17 @@ function replicaNetwork(layout: Layout, mayMove: MoveFilter, band: Band, slots: 
     slotsOn[from]!.delete(slot);
     slotsOn[to]!.add(slot);
   };
+  // Each search goes on where the last for that pair stopped, or the slots that cannot go would be read again and again.
+  const searches = new Map<number, SetIterator<number>>();
+  const findSlot = (from: number, to: number, cost: number) => {
+    const fits = (slot: number) => layout.copiesAdded(slot, to) <= cost && mayMove(slot, to);
+    const pair = from * fleet.size + to;
+    const further = searches.get(pair)?.find(fits);
+    if (further !== undefined) return further;
+    const afresh = slotsOn[from]!.values();
+    searches.set(pair, afresh);
+    return afresh.find(fits);
+  };
   return {
     size: fleet.size,
     nodes: fleet.open,
@@ -44,16 +55,14 @@ function replicaNetwork(layout: Layout, mayMove: MoveFilter, band: Band, slots: 
       UNEVEN * (outside(band, broker, count[broker]! + change) ** 2 - outside(band, broker, count[broker]!) ** 2),
     costsFrom: (broker) => cheapestCopies(layout, mayMove, broker, [...slotsOn[broker]!]),
     hand(from, to, cost) {
-      for (const slot of slotsOn[from]!) {
-        if (layout.copiesAdded(slot, to) > cost || !mayMove(slot, to)) continue;
-        const undo = layout.tryMove(slot, to);
-        relist(slot, from, to);
-        return () => {
-          undo();
-          relist(slot, to, from);
-        };
-      }
-      return undefined;
+      const slot = findSlot(from, to, cost);
+      if (slot === undefined) return undefined;
+      const undo = layout.tryMove(slot, to);
+      relist(slot, from, to);
+      return () => {
+        undo();
+        relist(slot, to, from);
+      };
     },
   };
 }
