@@ -1,6 +1,5 @@
-import { sum } from '../model/arithmetic.ts';
-
 /** The range around its fair share in which a broker counts as even, and the least that must be copied to get there. */
+import { sum } from '../model/arithmetic.ts';
 
 export interface Band {
   share: Float64Array;

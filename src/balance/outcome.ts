@@ -2,7 +2,7 @@
 import { sum } from '../model/arithmetic.ts';
 import type { TopicPartition } from '../model/topics.ts';
 import { type Copy, expectedDurationMs } from './duration.ts';
-import { type Assignment, type Plan, sameOrder } from './plan.ts';
+import { type Assignment, type Plan, sameOrder, sameSet } from './plan.ts';
 import { ANY_DIR, type Broker, type Partition, type Snapshot, settledReplicas, withAllBrokers } from './snapshot.ts';
 
 export interface Load {
@@ -87,8 +87,7 @@ export function outcomeOf(snapshot: Snapshot, plan: Plan, bytesPerSecond?: numbe
       else if (dir && dir !== dirOf(old, to)) diskMoves.push({ from: to, to, bytes });
     });
     droppedReplicas += Math.max(0, had.length - change.replicas.length);
-    const sameBrokers = had.length === change.replicas.length && had.every((id) => change.replicas.includes(id));
-    if (sameBrokers && !sameOrder(had, change.replicas)) reorderedPartitions++;
+    if (sameSet(had, change.replicas) && !sameOrder(had, change.replicas)) reorderedPartitions++;
   }
   const totalOf = (list: Copy[]) => ({ replicas: list.length, bytes: sum(list.map(({ bytes }) => bytes)) });
   return {

@@ -11,13 +11,13 @@ import { planSpread } from './intents/spread.ts';
 import { sheddingStateReplicas } from './intents/state-replicas.ts';
 import { stoppedBrokerNotes, uncheckedDiskNotes } from './notes.ts';
 import type { Plan } from './plan.ts';
-import { type Snapshot, withAllBrokers, withRacks } from './snapshot.ts';
+import { type Snapshot, topicIdsOf, withAllBrokers, withRacks } from './snapshot.ts';
 
 export function plan(snapshot: Snapshot, intent: Intent): Plan {
   checkNumbers(intent);
   const cluster = withRacks(withAllBrokers(snapshot, 'dead'), intent.racks);
   const { changes = [], additions = [], elections = [], floor, notes = [] } = draft(cluster, intent);
-  const topicIds = new Map(snapshot.topics?.map(({ name, id }) => [name, id]));
+  const topicIds = topicIdsOf(snapshot);
   for (const change of changes) change.topicId = topicIds.get(change.topic);
   return {
     clusterId: snapshot.clusterId,

@@ -82,6 +82,11 @@ export function settledReplicas({ replicas, removing }: Partition): number[] {
   return removing?.length ? replicas.filter((id) => !removing.includes(id)) : replicas;
 }
 
+/** The replicas that the partition had before its move, if it has one. Kafka does not keep their order. */
+export function earlierReplicas({ replicas, adding }: Partition): number[] {
+  return adding?.length ? replicas.filter((id) => !adding.includes(id)) : replicas;
+}
+
 /** Adds, in the given state, each broker that only replica lists name, and sorts the brokers by id. */
 export function withAllBrokers(snapshot: Snapshot, state: BrokerState): Snapshot {
   const brokers = new Map(snapshot.brokers.map((broker) => [broker.id, broker]));
@@ -96,6 +101,21 @@ export function withRacks(snapshot: Snapshot, racks: { id: number; rack: string 
   const rackOf = new Map(racks.map(({ id, rack }) => [id, rack]));
   const placed = <Node extends Controller>(node: Node) => ({ ...node, rack: rackOf.get(node.id) ?? node.rack });
   return { ...snapshot, brokers: snapshot.brokers.map(placed), controllers: snapshot.controllers?.map(placed) };
+}
+
+/** Each topic's list is indexed by partition number. */
+export function partitionsByTopic({ partitions }: Snapshot): Map<string, Partition[]> {
+  const byTopic = new Map<string, Partition[]>();
+  for (const partition of partitions) {
+    const ofTopic = byTopic.get(partition.topic) ?? [];
+    if (ofTopic.length === 0) byTopic.set(partition.topic, ofTopic);
+    ofTopic[partition.partition] = partition;
+  }
+  return byTopic;
+}
+
+export function topicIdsOf({ topics = [] }: Snapshot): Map<string, string | undefined> {
+  return new Map(topics.map(({ name, id }) => [name, id]));
 }
 
 export function minIsrByTopic({ topics = [] }: Snapshot): Map<string, number | undefined> {

@@ -1,7 +1,8 @@
-import { type Command, InvalidArgumentError, Option, type OptionValues } from '@commander-js/extra-typings';
+import { type Command, Option, type OptionValues } from '@commander-js/extra-typings';
 import { DEFAULT_THROTTLE } from '../balance/duration.ts';
 import { formatRate, parseDurationMs } from '../model/units.ts';
 import { parseThrottle, type Rate } from '../moves/rate.ts';
+import { wholeNumber } from './whole-number.ts';
 
 export interface RunFlags {
   throttle?: Rate;
@@ -16,10 +17,7 @@ export function stateFileOption() {
   return new Option('--state-file <file>', help).env('KFERRY_STATE_FILE');
 }
 
-function parseLimit(text: string): number {
-  if (/^[1-9]\d{0,3}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number from 1 to 9999.');
-}
+const parseLimit = wholeNumber('Give a whole number from 1 to 9999.', { least: 1, most: 9999 });
 
 /** The flags of every command that runs a plan. */
 export function withRunFlags<A extends unknown[], O extends OptionValues, G extends OptionValues>(

@@ -1,29 +1,32 @@
 // Holds a plan against the cluster as it is now, and turns it into moves: all of it, or none.
 
-import { type Assignment, type Change, type Plan, sameOrder } from '../balance/plan.ts';
+import { type Assignment, type Change, type Plan, sameOrder, sameSet } from '../balance/plan.ts';
 import {
   ANY_DIR,
   type Broker,
+  earlierReplicas,
   isMoving,
   isRunning,
   minIsrByTopic,
   NO_LEADER,
   type Partition,
+  partitionsByTopic,
   type Snapshot,
   settledReplicas,
+  topicIdsOf,
 } from '../balance/snapshot.ts';
 import { refusal } from '../model/errors.ts';
 import { partitionName, type TopicPartition } from '../model/topics.ts';
 import { firstFew, formatBytes, plural } from '../model/units.ts';
 import { Disks, diskLimitOf } from './disks.ts';
-import { addedBy, type Move, placementsOf, sameSet, shiftingBrokers } from './move.ts';
+import { addedBy, type Move, placementsOf, shiftingBrokers } from './move.ts';
 
 /** A change that ends with another leader than its first replica, as an undo may. */
 export interface LedChange extends Change {
   leader?: number;
 }
 
-export interface CheckedPlan {
+interface CheckedPlan {
   moves: Move[];
   /** What may hold the run up, as sentences. */
   warnings: string[];
@@ -52,32 +55,6 @@ export function checkPlan(plan: Plan, snapshot: Snapshot): CheckedPlan {
   return new Check(plan, snapshot).result();
 }
 
-/** The plan as it would run: only what still has to change, with the replicas and sizes of now. */
-export function effectivePlan(plan: Plan, { moves, warnings }: CheckedPlan): Plan {
-  const effective: Plan = { ...plan, changes: [], additions: [], elections: [] };
-  for (const move of moves) {
-    const { topic, partition, topicId, from, to, toDirs: dirs, fromDirs: dirsBefore, bytes, lead } = move;
-    const unchanged = sameOrder(from, to) && placementsOf(move).length === 0;
-    const change: LedChange = { topic, partition, replicas: to, dirs, before: from, dirsBefore, bytes, topicId };
-    if (from.length === 0) effective.additions.push({ topic, partition, replicas: to, dirs });
-    else if (unchanged && lead === to[0]) effective.elections.push({ topic, partition });
-    else effective.changes.push(lead === to[0] ? change : ({ ...change, leader: lead } as LedChange));
-  }
-  // The plan may be spent while its goal is not met, as when topics have since landed on a drained broker.
-  if (moves.length === 0) effective.intent = undefined;
-  return { ...effective, notes: [...new Set([...(plan.notes ?? []), ...warnings])] };
-}
-
-export function partitionsByTopic({ partitions }: Snapshot): Map<string, Partition[]> {
-  const byTopic = new Map<string, Partition[]>();
-  for (const partition of partitions) {
-    const ofTopic = byTopic.get(partition.topic) ?? [];
-    if (ofTopic.length === 0) byTopic.set(partition.topic, ofTopic);
-    ofTopic[partition.partition] = partition;
-  }
-  return byTopic;
-}
-
 class Check {
   readonly #plan: Plan;
   readonly #topics: Map<string, Partition[]>;
@@ -93,7 +70,7 @@ class Check {
   constructor(plan: Plan, snapshot: Snapshot) {
     this.#plan = plan;
     this.#topics = partitionsByTopic(snapshot);
-    this.#ids = new Map(snapshot.topics?.map(({ name, id }) => [name, id]));
+    this.#ids = topicIdsOf(snapshot);
     this.#minIsr = minIsrByTopic(snapshot);
     this.#brokers = new Map(snapshot.brokers.map((broker) => [broker.id, broker]));
     this.#disks = new Disks((id) => this.#brokers.get(id)?.dirs, diskLimitOf(plan.intent));
@@ -180,7 +157,7 @@ class Check {
   /** A move that is already heading for the target is adopted, from the replicas that it started with. */
   #moveOf(change: LedChange, now: Partition): Move {
     const { topic, partition, replicas: to, before } = change;
-    const original = now.adding?.length ? now.replicas.filter((id) => !now.adding?.includes(id)) : now.replicas;
+    const original = earlierReplicas(now);
     const from = isMoving(now) && before && sameSet(before, original) ? before : original;
     const hasChoice = (id: number) => (this.#brokers.get(id)?.dirs?.length ?? 0) > 1;
     const dirOf = (id: number) => now.dirs?.[now.replicas.indexOf(id)] ?? ANY_DIR;

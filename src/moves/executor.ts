@@ -9,7 +9,7 @@ import { partitionName } from '../model/topics.ts';
 import { Disks, diskLimitOf } from './disks.ts';
 import { createPartitions, type Order, perform } from './effects.ts';
 import { Monitor } from './monitor.ts';
-import { addedBy, copiesOf, isInFlight, isOver, type Phase, shiftingBrokers, type TrackedMove } from './move.ts';
+import { addedBy, copiesOf, isCopying, isInFlight, isOver, type Phase, type TrackedMove } from './move.ts';
 import type { Progress } from './progress.ts';
 import type { Rate } from './rate.ts';
 import { headerEntry, phaseEntries, type Run } from './run-format.ts';
@@ -17,7 +17,7 @@ import type { RunSettings } from './run-settings.ts';
 import { Backlog, limitsFor } from './schedule.ts';
 import { type Step, stepMove, type Terms } from './step.ts';
 import type { Store } from './store.ts';
-import type { ThrottledMove } from './throttles.ts';
+import { toThrottled } from './throttles.ts';
 import type { Watch } from './watch.ts';
 
 const SURVEY_MS = 1000;
@@ -35,17 +35,6 @@ export interface Workplace {
   log: Log;
   onProgress(progress: Progress): void;
   signal?: AbortSignal;
-}
-
-/** Whether a move takes a slot and a throttle: its new replicas may still be copying. */
-export function isCopying(move: TrackedMove): boolean {
-  const caughtUp = move.wait?.cause === 'replica-down' || move.wait?.cause === 'replica-behind';
-  return move.phase !== 'arrived' && !isOver(move.phase) && !caughtUp;
-}
-
-export function toThrottled(move: TrackedMove, leader: number, inflow = 0): ThrottledMove {
-  const { topic, partition, from, to } = move;
-  return { topic, partition, from, to, shifting: shiftingBrokers(move), leader, inflow };
 }
 
 export class Executor {

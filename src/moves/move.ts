@@ -1,6 +1,6 @@
 import type { Copy } from '../balance/duration.ts';
 import { ANY_DIR } from '../balance/snapshot.ts';
-import type { TopicPartition } from '../model/topics.ts';
+import { partitionName, type TopicPartition } from '../model/topics.ts';
 import type { Trouble } from './trouble.ts';
 
 /** One partition's way from its replicas to its target, with all that is needed to put it back. */
@@ -48,12 +48,19 @@ export function isInFlight(phase: Phase): boolean {
   return phase !== 'pending' && !isOver(phase);
 }
 
-export function addedBy({ from, to }: Pick<Move, 'from' | 'to'>): number[] {
-  return to.filter((id) => !from.includes(id));
+/** Whether a move takes a slot and a throttle: its new replicas may still be copying. */
+export function isCopying(move: TrackedMove): boolean {
+  const caughtUp = move.wait?.cause === 'replica-down' || move.wait?.cause === 'replica-behind';
+  return move.phase !== 'arrived' && !isOver(move.phase) && !caughtUp;
 }
 
-export function sameSet(a: readonly number[], b: readonly number[]): boolean {
-  return a.length === b.length && a.every((id) => b.includes(id));
+/** A partition can be moved more than once in a run, and only its last move tells how it stands. */
+export function lastMoves(moves: readonly TrackedMove[]): Map<string, TrackedMove> {
+  return new Map(moves.map((move) => [partitionName(move), move]));
+}
+
+export function addedBy({ from, to }: Pick<Move, 'from' | 'to'>): number[] {
+  return to.filter((id) => !from.includes(id));
 }
 
 export interface Placement {

@@ -1,6 +1,6 @@
 // Steers moves that no run accounts for: another tool's, or ours when the state topic is lost.
 
-import { settledReplicas } from '../balance/snapshot.ts';
+import { earlierReplicas, settledReplicas } from '../balance/snapshot.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { alterReassignments, listReassignments, type Reassignment } from '../kafka/reassignments.ts';
 import { partitionName } from '../model/topics.ts';
@@ -57,10 +57,6 @@ export async function throttleListed(
   rate: number,
   signal?: AbortSignal,
 ): Promise<number[]> {
-  const moves = listed.map((move) => ({
-    ...move,
-    from: move.replicas.filter((id) => !move.adding.includes(id)),
-    to: settledReplicas(move),
-  }));
+  const moves = listed.map((move) => ({ ...move, from: earlierReplicas(move), to: settledReplicas(move) }));
   return [...(await new Overlay(cluster, memoryStore(), 'script').apply(throttlesFor(moves, { rate }), signal))];
 }

@@ -1,9 +1,9 @@
-import type { Plan } from '../balance/plan.ts';
 import { emptiedBy } from '../balance/intent.ts';
+import type { Plan } from '../balance/plan.ts';
 import { type Broker, type Snapshot, settledReplicas } from '../balance/snapshot.ts';
 import { partitionName } from '../model/topics.ts';
 
-const REPLICAS = 3;
+export const STATE_REPLICAS = 3;
 
 /**
  * Where to create the state topic: across racks, off the brokers that the plan empties, and on those that the plan
@@ -25,7 +25,7 @@ export function placeStateTopic(snapshot: Snapshot, plan: Plan): number[] | unde
   const open = snapshot.brokers.filter((broker) => broker.state === 'live' && !isEmptied(broker));
   const chosen: Broker[] = [];
   const inRack = ({ rack }: Broker) => chosen.filter((other) => rack !== undefined && other.rack === rack).length;
-  while (chosen.length < REPLICAS && open.length > 0) {
+  while (chosen.length < STATE_REPLICAS && open.length > 0) {
     open.sort((a, b) => inRack(a) - inRack(b) || fewer(held, a, b) || fewer(led, a, b));
     chosen.push(...open.splice(0, 1));
   }

@@ -3,16 +3,11 @@ import { plan } from '../balance/planner.ts';
 import type { Snapshot } from '../balance/snapshot.ts';
 import { partitionName } from '../model/topics.ts';
 import { checkPlan } from './check-plan.ts';
-import type { Move, TrackedMove } from './move.ts';
+import { lastMoves, type Move, type TrackedMove } from './move.ts';
 import type { Run } from './run-format.ts';
 
 /** Topics may land on a draining broker for ever. */
 const MOST_ROUNDS = 10;
-
-/** A partition can be moved more than once in a run, and only its last move tells how it stands. */
-export function lastMoves(moves: readonly TrackedMove[]): Map<string, TrackedMove> {
-  return new Map(moves.map((move) => [partitionName(move), move]));
-}
 
 const needsOtherBroker = ({ trouble }: TrackedMove) =>
   trouble?.cause === 'destination-down' || trouble?.cause === 'disk-full';

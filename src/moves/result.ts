@@ -1,10 +1,9 @@
 import { emptiedBy, type Intent } from '../balance/intent.ts';
 import { isRunning, type Snapshot } from '../balance/snapshot.ts';
 import type { Leftover } from './leftovers.ts';
-import type { Move } from './move.ts';
+import { lastMoves, type Move } from './move.ts';
 import { type Totals, totalsOf, troublesOf } from './progress.ts';
 import type { Rate } from './rate.ts';
-import { lastMoves } from './replan.ts';
 import type { Run, RunHeader } from './run-format.ts';
 import type { TroubleReport } from './trouble.ts';
 

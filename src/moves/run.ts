@@ -6,7 +6,8 @@ import { isRunning, type Snapshot } from '../balance/snapshot.ts';
 import { uniqueId } from '../journal/format.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { hasCode, type KferryError, refusal, usageError } from '../model/errors.ts';
-import { checkPlan, effectivePlan } from './check-plan.ts';
+import { checkPlan } from './check-plan.ts';
+import { effectivePlan } from './effective-plan.ts';
 import { homeOf } from './home.ts';
 import { type FollowOptions, Owner } from './own.ts';
 import { placeStateTopic } from './place-state.ts';
@@ -51,7 +52,7 @@ export async function previewPlan(
   signal?: AbortSignal,
 ): Promise<{ snapshot: Snapshot; plan: Plan }> {
   const snapshot = await readSnapshot(cluster, signal);
-  return { snapshot, plan: effectivePlan(plan, checkPlan(plan, snapshot)) };
+  return { snapshot, plan: effectivePlan(plan, snapshot) };
 }
 
 /** Checks the whole plan, then runs it until its replicas are in place and its leaders elected. */

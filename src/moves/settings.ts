@@ -10,7 +10,6 @@ import {
   topicSettings,
 } from '../kafka/configs.ts';
 import { BrokerError, isPassing } from '../kafka/errors.ts';
-import type { Refusals } from '../kafka/topics.ts';
 import { onAbort } from '../model/abort.ts';
 import type { Resource, Values, Wanted } from './throttles.ts';
 
@@ -31,30 +30,30 @@ function ownValues(settings: Settings, keys: readonly string[]): Values {
   return Object.fromEntries(keys.map((key) => [key, own.find(([name]) => name === key)?.[1].value ?? null]));
 }
 
-/** Runs work on each live broker at once, and returns those that are down or did not answer. */
-async function onBrokers(
+/** Runs work on each live broker at once, and tells apart those that are down or did not answer. */
+async function onBrokers<T>(
   cluster: Cluster,
   brokers: readonly number[],
-  work: (broker: number, signal: AbortSignal) => Promise<unknown>,
+  work: (broker: number, signal: AbortSignal) => Promise<T>,
   signal?: AbortSignal,
-): Promise<number[]> {
+): Promise<{ answers: Map<number, T>; missed: number[] }> {
   const live = new Set(cluster.brokers.map(({ id }) => id));
   const deadline = new AbortController();
   const stops = [
     cluster.runtime.clock.after(BROKER_TIMEOUT_MS, () => deadline.abort()),
     onAbort(signal, () => deadline.abort()),
   ];
+  const answers = new Map<number, T>();
   const attempt = async (broker: number) => {
     try {
-      if (live.has(broker)) await work(broker, deadline.signal);
-      return live.has(broker) ? [] : [broker];
+      if (live.has(broker)) answers.set(broker, await work(broker, deadline.signal));
     } catch (error) {
       signal?.throwIfAborted();
       if (!isPassing(error) && !deadline.signal.aborted) throw error;
-      return [broker];
     }
   };
-  return (await Promise.all(brokers.map(attempt)).finally(() => stops.forEach((stop) => stop()))).flat();
+  await Promise.all(brokers.map(attempt)).finally(() => stops.forEach((stop) => stop()));
+  return { answers, missed: brokers.filter((broker) => !answers.has(broker)) };
 }
 
 /** Each resource's own values of the keys. A deleted topic gives `gone`, and a broker that does not answer is left out. */
@@ -92,14 +91,16 @@ export async function writeSettings(cluster: Cluster, changes: Wanted, signal?: 
   const changesOf = (resource: Resource) => new Map(Object.entries(changes.get(resource) ?? {}));
   const topics = new Map(resources.filter(isTopic).map((topic) => [topic, changesOf(topic)]));
   const brokers = resources.filter(isBroker);
-  let refusals: Refusals | undefined;
-  const write = async (broker: number, within: AbortSignal) => {
-    const along = broker === brokers[0] && topics.size <= TOPICS_PER_REQUEST ? topics : undefined;
-    const refused = await alterBrokerSettings(cluster, broker, changesOf(broker), within, along);
-    if (along) refusals = refused;
-  };
-  const missed = await onBrokers(cluster, brokers, write, signal);
-  refusals ??= await alterTopicSettings(cluster, topics, signal);
+  // A broker forwards one request at a time to the controller, so a request of the topics' own would wait a turn.
+  const carrier = topics.size <= TOPICS_PER_REQUEST ? brokers[0] : undefined;
+  const { answers, missed } = await onBrokers(
+    cluster,
+    brokers,
+    (id, within) => alterBrokerSettings(cluster, id, changesOf(id), within, id === carrier ? topics : undefined),
+    signal,
+  );
+  const carried = carrier === undefined ? undefined : answers.get(carrier);
+  const refusals = carried ?? (await alterTopicSettings(cluster, topics, signal));
   for (const refusal of refusals.values()) if (refusal.code !== NO_TOPIC) throw refusal;
   return missed;
 }

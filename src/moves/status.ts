@@ -1,4 +1,4 @@
-import { settledReplicas } from '../balance/snapshot.ts';
+import { earlierReplicas, NO_LEADER, settledReplicas } from '../balance/snapshot.ts';
 import { sameOrder } from '../balance/plan.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import type { Reassignment } from '../kafka/reassignments.ts';
@@ -85,9 +85,9 @@ function statusOf(run: Run, watch: Watch, presence: Presence | undefined): RunSt
 }
 
 function asMove(listed: Reassignment): Move {
-  const { topic, partition, replicas, adding } = listed;
-  const from = replicas.filter((id) => !adding.includes(id));
-  return { topic, partition, from, to: settledReplicas(listed), leaderBefore: -1, lead: -1, minIsr: 1 };
+  const { topic, partition } = listed;
+  const [from, to] = [earlierReplicas(listed), settledReplicas(listed)];
+  return { topic, partition, from, to, leaderBefore: NO_LEADER, lead: NO_LEADER, minIsr: 1 };
 }
 
 function bytesLeftOf(move: Move, watch: Watch): number | undefined {

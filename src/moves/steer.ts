@@ -5,9 +5,8 @@ import type { Cluster } from '../kafka/cluster.ts';
 import { hasCode, type KferryError } from '../model/errors.ts';
 import { silentLog } from '../model/log.ts';
 import { partitionName } from '../model/topics.ts';
-import { isCopying, toThrottled } from './executor.ts';
 import { homeOf, readIfAble, type StateOptions } from './home.ts';
-import { isInFlight } from './move.ts';
+import { isCopying, isInFlight } from './move.ts';
 import { Overlay, savedIn } from './overlay.ts';
 import { type FollowOptions, Owner } from './own.ts';
 import type { Rate } from './rate.ts';
@@ -16,6 +15,7 @@ import { checkRunOptions, noRun, refuseIfUnfinished } from './run.ts';
 import { headerEntry, isUnfinished, type Run, type RunHeader, readHeader, readRun } from './run-format.ts';
 import { RunSettings } from './run-settings.ts';
 import { memoryStore, type StateHome, type Store } from './store.ts';
+import { toThrottled } from './throttles.ts';
 import { Watch } from './watch.ts';
 
 /** Where the state can be read but not written, works on a copy of it. */

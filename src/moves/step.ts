@@ -1,11 +1,11 @@
 // Decides each move's next step from what the cluster shows, so resuming after a crash needs no code of its own.
 // The executor stores the new phase and then performs the effects, each of which is safe to repeat.
 
-import { sameOrder } from '../balance/plan.ts';
+import { sameOrder, sameSet } from '../balance/plan.ts';
 import { NO_LEADER, settledReplicas } from '../balance/snapshot.ts';
 import type { PartitionMetadata } from '../kafka/metadata.ts';
 import type { Reassignment } from '../kafka/reassignments.ts';
-import { addedBy, isOver, type Phase, type Placement, placementsOf, sameSet, type TrackedMove } from './move.ts';
+import { addedBy, isOver, type Phase, type Placement, placementsOf, type TrackedMove } from './move.ts';
 import type { Trouble } from './trouble.ts';
 
 /** Metadata trails the controller by some 30 ms, and by seconds on a broker that has paused. */

@@ -1,7 +1,7 @@
 // Which settings throttle a set of moves (KIP-73). Nothing here does I/O.
 
 import type { TopicPartition } from '../model/topics.ts';
-import { addedBy } from './move.ts';
+import { addedBy, type Move, shiftingBrokers } from './move.ts';
 
 export const LEADER_LIST = 'leader.replication.throttled.replicas';
 export const FOLLOWER_LIST = 'follower.replication.throttled.replicas';
@@ -27,6 +27,11 @@ export interface ThrottledMove extends TopicPartition {
   leader?: number;
   /** What producers add to it, in bytes a second. */
   inflow?: number;
+}
+
+export function toThrottled(move: Move, leader: number, inflow = 0): ThrottledMove {
+  const { topic, partition, from, to } = move;
+  return { topic, partition, from, to, shifting: shiftingBrokers(move), leader, inflow };
 }
 
 export interface Rates {

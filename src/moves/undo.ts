@@ -1,11 +1,20 @@
-import { type Plan, sameOrder } from '../balance/plan.ts';
-import { ANY_DIR, NO_LEADER, type Partition, type Snapshot, settledReplicas } from '../balance/snapshot.ts';
+import { type Plan, sameOrder, sameSet } from '../balance/plan.ts';
+import {
+  ANY_DIR,
+  NO_LEADER,
+  type Partition,
+  partitionsByTopic,
+  type Snapshot,
+  settledReplicas,
+  topicIdsOf,
+} from '../balance/snapshot.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { partitionName } from '../model/topics.ts';
 import { firstFew } from '../model/units.ts';
-import { checkPlan, effectivePlan, type LedChange, partitionsByTopic } from './check-plan.ts';
+import type { LedChange } from './check-plan.ts';
+import { effectivePlan } from './effective-plan.ts';
 import { homeOf, type StateOptions } from './home.ts';
-import { sameSet, type TrackedMove } from './move.ts';
+import type { TrackedMove } from './move.ts';
 import { readSnapshot } from './read-snapshot.ts';
 import type { RunResult } from './result.ts';
 import { applyPlan, noRun, type RunOptions } from './run.ts';
@@ -17,7 +26,7 @@ export type UndoPlan = Plan & { undoes: string };
 /** Puts back the replicas, order, log dirs and leaders of what the run touched, unless it has been changed again since. */
 function planUndo({ header, moves }: Run, snapshot: Snapshot): UndoPlan {
   const topics = partitionsByTopic(snapshot);
-  const ids = new Map(snapshot.topics?.map(({ name, id }) => [name, id]));
+  const ids = topicIdsOf(snapshot);
   const changes: LedChange[] = [];
   const added: string[] = [];
   const changedSince: string[] = [];
@@ -64,7 +73,7 @@ export async function previewUndo(cluster: Cluster, options: StateOptions = {}):
   const now = await readSnapshot(cluster, options.signal);
   const snapshot = unfinished ? { ...now, partitions: now.partitions.map(asIfArrived) } : now;
   const plan = planUndo(run, snapshot);
-  return { snapshot, plan: { ...effectivePlan(plan, checkPlan(plan, snapshot)), undoes: plan.undoes }, unfinished };
+  return { snapshot, plan: { ...effectivePlan(plan, snapshot), undoes: plan.undoes }, unfinished };
 }
 
 /** Kafka lists the leaving replicas last, so the dirs of the others keep their places. */

@@ -50,19 +50,26 @@ export function planPartitions(snapshot: Snapshot, intent: IntentOf<'partitions'
 }
 
 function growthOf(topic: string, partitions: Partition[], count: number) {
-  const refuse = (code: string, message: string, remedy: string) => refusal({ code, message, remedy });
   const present = partitions.reduce((most, { partition }) => Math.max(most, partition + 1), 0);
   if (isKafkaInternal(topic) || isStateTopic(topic)) {
     const message = `${topic} is an internal topic, whose entries are found by the partition count and would be lost.`;
-    throw refuse('INTERNAL_TOPIC', message, 'Leave it out of the pattern.');
+    throw refusal({ code: 'INTERNAL_TOPIC', message, remedy: 'Leave it out of the pattern.' });
   }
   if (present > count) {
     const message = `${topic} has ${plural(present, 'partition')}, and Kafka cannot remove any.`;
-    throw refuse('CANNOT_SHRINK', message, `The number is the new total: give more than ${present}.`);
+    throw refusal({
+      code: 'CANNOT_SHRINK',
+      message,
+      remedy: `The number is the new total: give more than ${present}.`,
+    });
   }
   if (present < count && partitions.some(isMoving)) {
     const message = `${topic} is in mid-move, when Kafka would give new partitions the wrong number of replicas.`;
-    throw refuse('TOPIC_MOVING', message, 'Try again when "kferry status" shows that the move has ended.');
+    throw refusal({
+      code: 'TOPIC_MOVING',
+      message,
+      remedy: 'Try again when "kferry status" shows that the move has ended.',
+    });
   }
   // The controller holds new partitions to the first one's replica count (ReplicationControlManager.createPartitions).
   return { topic, more: count - present, factor: leastBy(partitions, ({ partition }) => partition)!.replicas.length };

@@ -1,15 +1,13 @@
 import { InvalidArgumentError } from '@commander-js/extra-typings';
+import { wholeNumber } from '../whole-number.ts';
 
-export function parseWholeNumber(text: string): number {
-  if (/^\d{1,10}$/.test(text.trim()) && Number(text) < 2 ** 31) return Number(text);
-  throw new InvalidArgumentError('Give a whole number, such as 3.');
-}
+export const parseWholeNumber = wholeNumber('Give a whole number, such as 3.', { most: 2 ** 31 - 1 });
 
 /** `4,5`; a repeated flag adds to the list. */
 export function parseIds(text: string, earlier: number[] = []): number[] {
   if (!/^\s*\d+(\s*,\s*\d+)*\s*$/.test(text))
     throw new InvalidArgumentError('Give broker ids with commas between, such as 4,5.');
-  return [...new Set([...earlier, ...text.split(',').map((id) => parseWholeNumber(id))])];
+  return [...new Set([...earlier, ...text.split(',').map((id) => parseWholeNumber(id.trim()))])];
 }
 
 /** `1=a,2=b`; a repeated flag adds to the list. */

@@ -1,24 +1,24 @@
 import type { Assignment } from '../../balance/plan.ts';
+import { earlierReplicas } from '../../balance/snapshot.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { BrokerError } from '../../kafka/errors.ts';
 import { hasCode, KferryError, present } from '../../model/errors.ts';
 import { partitionName, type TopicPartition } from '../../model/topics.ts';
 import { homeOf } from '../home.ts';
-import { placeStateTopic } from '../place-state.ts';
+import { placeStateTopic, STATE_REPLICAS } from '../place-state.ts';
 import { resourceName } from '../settings.ts';
 import { MOVES_TOPIC } from '../state-topic.ts';
 import { memoryStore, type Store } from '../store.ts';
 import { type Rates, type ThrottledMove, throttlesFor, type Wanted } from '../throttles.ts';
-import { dirTargetsOf, type Layout, partitionIn, Shelves } from './layout.ts';
+import { type Layout, partitionIn } from './layout.ts';
+import { dirTargetsOf, ReplicaDirs } from './replica-dirs.ts';
 import { headingOf } from './submit.ts';
 import { pick, setForPlan } from './throttle-marks.ts';
 import { claimState, readThrottles, ThrottleRecord } from './throttle-record.ts';
 
-const STATE_REPLICAS = 3;
-
 export interface Execution {
   layout: Layout;
-  shelves: Shelves;
+  replicaDirs: ReplicaDirs;
   targets: readonly Assignment[];
 }
 
@@ -27,14 +27,9 @@ function wantedFor({ layout, targets }: Execution, rates: Rates): Wanted {
   const ascending = (ids: number[]) => ids.toSorted((a, b) => a - b);
   const moveOf = (where: TopicPartition, to: number[]): ThrottledMove => {
     const running = layout.moves.get(partitionName(where));
-    const from = running?.replicas.filter((id) => !running.adding.includes(id));
+    const from = running ? earlierReplicas(running) : present(partitionIn(layout, where)).replicas;
     const { topic, partition } = where;
-    return {
-      topic,
-      partition,
-      from: ascending(from ?? present(partitionIn(layout, where)).replicas),
-      to: ascending(to),
-    };
+    return { topic, partition, from: ascending(from), to: ascending(to) };
   };
   const moves = new Map([...layout.moves].map(([name, move]) => [name, moveOf(move, headingOf(layout, move))]));
   for (const target of targets) {
@@ -112,9 +107,9 @@ async function stateReplicas(cluster: Cluster, { layout, targets }: Execution): 
   if ((await cluster.metadata([MOVES_TOPIC])).topics.has(MOVES_TOPIC)) return undefined;
   // A cordoned broker would refuse the topic, whether or not the file names it.
   const onEach = cluster.brokers.map(({ id }) => ({ ...present(targets[0]), broker: id }));
-  const shelves = await Shelves.read(cluster, onEach);
+  const replicaDirs = await ReplicaDirs.read(cluster, onEach);
   const brokers = cluster.brokers
-    .filter(({ id }) => !shelves.isCordoned(id))
+    .filter(({ id }) => !replicaDirs.isCordoned(id))
     .map(({ id, rack }) => ({ id, rack, state: 'live' as const }));
   const placeAmong = (partitions: Assignment[]) =>
     placeStateTopic({ brokers, partitions }, { changes: [...targets], additions: [], elections: [] });

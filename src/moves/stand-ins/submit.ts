@@ -12,7 +12,8 @@ import { present } from '../../model/errors.ts';
 import { partitionName, type TopicPartition } from '../../model/topics.ts';
 import { readMinIsr } from '../read-snapshot.ts';
 import { isSafeToCancel } from '../step.ts';
-import { type DirTarget, type Layout, partitionIn, topicsOf } from './layout.ts';
+import { type Layout, partitionIn, topicsOf } from './layout.ts';
+import type { DirTarget } from './replica-dirs.ts';
 
 const NOT_THERE_YET = ['REPLICA_NOT_AVAILABLE', 'NOT_LEADER_OR_FOLLOWER'];
 const DIR_RETRY_MS = 25;

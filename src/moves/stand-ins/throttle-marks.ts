@@ -16,7 +16,7 @@ import {
   type Values,
   type Wanted,
 } from '../throttles.ts';
-import { dirTargetsOf } from './layout.ts';
+import { dirTargetsOf } from './replica-dirs.ts';
 
 export type Found = ReadonlyMap<Resource, Values>;
 

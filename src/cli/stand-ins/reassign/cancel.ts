@@ -2,7 +2,8 @@ import type { Assignment } from '../../../balance/plan.ts';
 import type { Cluster } from '../../../kafka/cluster.ts';
 import { present } from '../../../model/errors.ts';
 import { partitionName } from '../../../model/topics.ts';
-import { dirTargetsOf, readLayout, Shelves } from '../../../moves/stand-ins/layout.ts';
+import { readLayout } from '../../../moves/stand-ins/layout.ts';
+import { dirTargetsOf, ReplicaDirs } from '../../../moves/stand-ins/replica-dirs.ts';
 import { cancelMoves, unsafeToCancel } from '../../../moves/stand-ins/submit.ts';
 import { readTargets } from '../files.ts';
 import type { Session } from '../script.ts';
@@ -50,10 +51,10 @@ async function cancelDirs(session: Session, cluster: Cluster, targets: Assignmen
   const named = dirTargetsOf(targets);
   const blind = session.given.has('bootstrap-controller');
   if (blind && named.length > 0) session.warn('Moves between log dirs can be cancelled only with --bootstrap-server.');
-  const shelves = await Shelves.read(cluster, blind ? [] : named, session.signal);
+  const replicaDirs = await ReplicaDirs.read(cluster, blind ? [] : named, session.signal);
   const back = named.flatMap((target) => {
-    const dir = shelves.current(target);
-    return dir && shelves.future(target) ? { ...target, dir } : [];
+    const dir = replicaDirs.current(target);
+    return dir && replicaDirs.future(target) ? { ...target, dir } : [];
   });
   if (back.length > 0) return moveDirs(session, cluster, back);
   // Kafka's script leaves this line open.

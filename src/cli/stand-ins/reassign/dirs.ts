@@ -1,7 +1,7 @@
 import type { Cluster } from '../../../kafka/cluster.ts';
 import { KferryError } from '../../../model/errors.ts';
 import { partitionName } from '../../../model/topics.ts';
-import { type DirTarget, replicaName } from '../../../moves/stand-ins/layout.ts';
+import { type DirTarget, replicaName } from '../../../moves/stand-ins/replica-dirs.ts';
 import { startDirMoves } from '../../../moves/stand-ins/submit.ts';
 import type { Given } from '../arguments.ts';
 import type { Session } from '../script.ts';

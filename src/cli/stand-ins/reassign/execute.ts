@@ -1,9 +1,10 @@
 import type { Assignment } from '../../../balance/plan.ts';
 import { ANY_DIR } from '../../../balance/snapshot.ts';
 import type { Cluster } from '../../../kafka/cluster.ts';
-import { present } from '../../../model/errors.ts';
+import { present, refusal } from '../../../model/errors.ts';
 import { partitionName } from '../../../model/topics.ts';
-import { dirTargetsOf, type Layout, partitionIn, readLayout, Shelves } from '../../../moves/stand-ins/layout.ts';
+import { type Layout, partitionIn, readLayout } from '../../../moves/stand-ins/layout.ts';
+import { dirTargetsOf, ReplicaDirs } from '../../../moves/stand-ins/replica-dirs.ts';
 import type { Execution } from '../../../moves/stand-ins/set-throttles.ts';
 import { headingOf, startDirMoves, startMoves } from '../../../moves/stand-ins/submit.ts';
 import type { Rates } from '../../../moves/throttles.ts';
@@ -11,7 +12,7 @@ import type { Given } from '../arguments.ts';
 import { readTargets } from '../files.ts';
 import type { Session } from '../script.ts';
 import { dirRefused, moveDirs, timeoutMsOf } from './dirs.ts';
-import { assignmentJson, names, notFound, refused, s, topicNotFound } from './text.ts';
+import { assignmentJson, names, notFound, s, topicNotFound } from './text.ts';
 
 const DIR_THROTTLE = 'replica-alter-log-dirs-throttle';
 const ALREADY_MOVING =
@@ -28,17 +29,21 @@ export async function run(session: Session): Promise<void> {
   timeoutMsOf(given);
   const { clusterId, targets } = await readTargets(present(given.text('reassignment-json-file')));
   if (targets.length === 0) {
-    throw refused('EMPTY_PLAN', 'Partition reassignment list cannot be empty', 'List the moves under "partitions".');
+    throw refusal({
+      code: 'EMPTY_PLAN',
+      message: 'Partition reassignment list cannot be empty',
+      remedy: 'List the moves under "partitions".',
+    });
   }
   // What only a throttle needs loads while the brokers answer.
   if ((rates.rate ?? rates.dirRate) !== undefined) loadThrottling().catch(() => {});
   using cluster = await session.connect();
   if (clusterId !== undefined && clusterId !== cluster.id) {
-    throw refused(
-      'WRONG_CLUSTER',
-      `The plan was made for cluster ${clusterId}, not ${cluster.id}`,
-      'Check the address.',
-    );
+    throw refusal({
+      code: 'WRONG_CLUSTER',
+      message: `The plan was made for cluster ${clusterId}, not ${cluster.id}`,
+      remedy: 'Check the address.',
+    });
   }
   const layout = await readLayout(cluster, targets, signal);
   if (layout.moves.size > 0 && !given.has('additional')) {
@@ -46,7 +51,7 @@ export async function run(session: Session): Promise<void> {
     return session.fail();
   }
   checkExistence(cluster, layout, targets);
-  const execution = { layout, targets, shelves: await readShelves(cluster, layout, targets, signal) };
+  const execution = { layout, targets, replicaDirs: await readReplicaDirs(cluster, layout, targets, signal) };
   const rollback = assignmentJson(targets.map((target) => currentOf(execution, target)));
   session.print(
     `Current partition replica assignment\n\n${rollback}\n\nSave this to use as the --reassignment-json-file option during rollback`,
@@ -69,7 +74,11 @@ function checkExistence(cluster: Cluster, layout: Layout, targets: readonly Assi
   const live = new Set(cluster.brokers.map(({ id }) => id));
   const [unknown] = [...new Set(targets.flatMap(({ replicas }) => replicas)).difference(live)].sort((a, b) => a - b);
   if (unknown !== undefined) {
-    throw refused('BROKER_UNFIT', `Unknown broker id ${unknown}`, `The running brokers are ${[...live].join()}.`);
+    throw refusal({
+      code: 'BROKER_UNFIT',
+      message: `Unknown broker id ${unknown}`,
+      remedy: `The running brokers are ${[...live].join()}.`,
+    });
   }
   const missing = targets.filter((target) => !partitionIn(layout, target));
   const topicless = missing.find(({ topic }) => !layout.topics.has(topic));
@@ -81,25 +90,25 @@ function checkExistence(cluster: Cluster, layout: Layout, targets: readonly Assi
   );
 }
 
-function readShelves(cluster: Cluster, layout: Layout, targets: readonly Assignment[], signal: AbortSignal) {
+function readReplicaDirs(cluster: Cluster, layout: Layout, targets: readonly Assignment[], signal: AbortSignal) {
   const replicas = targets.flatMap((target) => {
     const brokers = new Set([...present(partitionIn(layout, target)).replicas, ...target.replicas]);
     return [...brokers].map((broker) => ({ topic: target.topic, partition: target.partition, broker }));
   });
-  return Shelves.read(cluster, replicas, signal);
+  return ReplicaDirs.read(cluster, replicas, signal);
 }
 
-function currentOf({ layout, shelves }: Execution, { topic, partition }: Assignment): Assignment {
+function currentOf({ layout, replicaDirs }: Execution, { topic, partition }: Assignment): Assignment {
   const { replicas } = present(partitionIn(layout, { topic, partition }));
-  const dirs = replicas.map((broker) => shelves.current({ topic, partition, broker }) ?? ANY_DIR);
+  const dirs = replicas.map((broker) => replicaDirs.current({ topic, partition, broker }) ?? ANY_DIR);
   return { topic, partition, replicas, dirs };
 }
 
 /** What the controller would refuse only after taking the other partitions. */
-function foreseenRefusals({ layout, shelves, targets }: Execution, keepCount: boolean): string[] {
+function foreseenRefusals({ layout, replicaDirs, targets }: Execution, keepCount: boolean): string[] {
   return targets.flatMap((target) => {
     const [name, before, after] = [partitionName(target), headingOf(layout, target).length, target.replicas.length];
-    const cordoned = target.replicas.find((id) => shelves.isCordoned(id));
+    const cordoned = target.replicas.find((id) => replicaDirs.isCordoned(id));
     if (cordoned !== undefined) {
       return `${name}: The manual partition assignment includes broker ${cordoned}, but all its log directories are cordoned.`;
     }
@@ -107,11 +116,11 @@ function foreseenRefusals({ layout, shelves, targets }: Execution, keepCount: bo
   });
 }
 
-function checkDirs({ shelves, targets }: Execution): void {
+function checkDirs({ replicaDirs, targets }: Execution): void {
   for (const target of dirTargetsOf(targets)) {
-    const dirs = shelves.dirs.get(target.broker);
+    const dirs = replicaDirs.byBroker.get(target.broker);
     const open = dirs?.filter(({ failed, cordoned }) => !failed && !cordoned).map(({ path }) => path);
-    if (!open || open.includes(target.dir) || shelves.current(target) === target.dir) continue;
+    if (!open || open.includes(target.dir) || replicaDirs.current(target) === target.dir) continue;
     throw dirRefused(target, `Broker ${target.broker} takes replicas only in ${open.join(', ')}. Nothing was changed.`);
   }
 }
@@ -124,7 +133,7 @@ function accepted(session: Session, refusals: string[]): boolean {
 }
 
 async function start(session: Session, cluster: Cluster, execution: Execution, rates: Rates): Promise<boolean> {
-  const { layout, shelves, targets } = execution;
+  const { layout, replicaDirs, targets } = execution;
   const { given, signal } = session;
   const submit = async () => {
     // A broker that is told the dir first creates the replica there, and need not copy it twice.
@@ -144,7 +153,7 @@ async function start(session: Session, cluster: Cluster, execution: Execution, r
 
   session.print(VERIFY_REMINDER);
   const { underThrottles } = await loadThrottling();
-  return underThrottles(cluster, { layout, shelves, targets, rates, signal }, (unreached) => {
+  return underThrottles(cluster, { layout, replicaDirs, targets, rates, signal }, (unreached) => {
     if (rate !== undefined) session.print(`The inter-broker throttle limit was set to ${given.text('throttle')} B/s`);
     if (dirRate !== undefined)
       session.print(`The replica-alter-dir throttle limit was set to ${given.text(DIR_THROTTLE)} B/s`);

@@ -1,12 +1,12 @@
 import { plan } from '../../../balance/planner.ts';
 import { byPartition, isRunning, type Partition, type Snapshot, settledReplicas } from '../../../balance/snapshot.ts';
-import { present } from '../../../model/errors.ts';
+import { present, refusal } from '../../../model/errors.ts';
 import { partitionName } from '../../../model/topics.ts';
 import { readSnapshot } from '../../../moves/read-snapshot.ts';
 import { badValue, parseBrokerIds, repeatsIn } from '../arguments.ts';
 import { readTopicsToMove } from '../files.ts';
 import type { Session } from '../script.ts';
-import { assignmentJson, refused, s, topicNotFound } from './text.ts';
+import { assignmentJson, s, topicNotFound } from './text.ts';
 
 export async function run(session: Session): Promise<void> {
   const { given, signal } = session;
@@ -49,18 +49,19 @@ function usable(snapshot: Snapshot, listed: number[], partitions: Partition[], r
   const running = snapshot.brokers.filter((broker) => isRunning(broker) && listed.includes(broker.id));
   const rackless = running.filter(({ rack }) => rack === undefined).map(({ id }) => id);
   if (rackAware && rackless.length > 0 && rackless.length < running.length) {
-    throw refused(
-      'RACK_UNKNOWN',
-      'Not all brokers have rack information. Add --disable-rack-aware in command line to make replica assignment without rack information.',
-      `broker.rack is not set on broker${s(rackless)} ${rackless.join()}.`,
-    );
+    throw refusal({
+      code: 'RACK_UNKNOWN',
+      message:
+        'Not all brokers have rack information. Add --disable-rack-aware in command line to make replica assignment without rack information.',
+      remedy: `broker.rack is not set on broker${s(rackless)} ${rackless.join()}.`,
+    });
   }
   const open = running.filter(({ state }) => state === 'live').map(({ id }) => id);
   const widest = partitions.reduce((most, partition) => Math.max(most, settledReplicas(partition).length), 0);
   if (widest <= open.length) return open;
-  throw refused(
-    'TOO_FEW_BROKERS',
-    `The target replication factor of ${widest} cannot be reached because only ${open.length} broker(s) are registered or some brokers have all their log directories cordoned.`,
-    'List more running brokers, or lower the replication factor first with "kferry replicas".',
-  );
+  throw refusal({
+    code: 'TOO_FEW_BROKERS',
+    message: `The target replication factor of ${widest} cannot be reached because only ${open.length} broker(s) are registered or some brokers have all their log directories cordoned.`,
+    remedy: 'List more running brokers, or lower the replication factor first with "kferry replicas".',
+  });
 }

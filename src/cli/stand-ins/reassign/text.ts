@@ -2,32 +2,22 @@
 
 import { type Assignment, sameOrder } from '../../../balance/plan.ts';
 import { ANY_DIR } from '../../../balance/snapshot.ts';
-import { KferryError } from '../../../model/errors.ts';
+import { type KferryError, refusal } from '../../../model/errors.ts';
 import { partitionName, type TopicPartition } from '../../../model/topics.ts';
-import {
-  type DirTarget,
-  type Layout,
-  partitionIn,
-  replicaName,
-  type Shelves,
-  topicsOf,
-} from '../../../moves/stand-ins/layout.ts';
+import { type Layout, partitionIn, topicsOf } from '../../../moves/stand-ins/layout.ts';
+import { type DirTarget, replicaName, type ReplicaDirs } from '../../../moves/stand-ins/replica-dirs.ts';
 import { hashOfText, inHashOrder } from '../java-order.ts';
 
 export const s = ({ length }: readonly unknown[]) => (length === 1 ? '' : 's');
 
 export const names = (partitions: readonly TopicPartition[]) => partitions.map(partitionName).join();
 
-export function refused(code: string, message: string, remedy: string): KferryError {
-  return new KferryError({ code, kind: 'refused', message, remedy });
-}
-
 export function notFound(what: string, remedy: string): KferryError {
-  return refused(
-    'PARTITION_MISSING',
-    `org.apache.kafka.common.errors.UnknownTopicOrPartitionException: ${what}`,
+  return refusal({
+    code: 'PARTITION_MISSING',
+    message: `org.apache.kafka.common.errors.UnknownTopicOrPartitionException: ${what}`,
     remedy,
-  );
+  });
 }
 
 export function topicNotFound(topic: string): KferryError {
@@ -49,12 +39,13 @@ export function partitionStatus(layout: Layout, target: Assignment): string {
   return `There is no active reassignment of partition ${name}, but replica set is ${replicas.join()} rather than ${target.replicas.join()}.`;
 }
 
-export function dirStatus(shelves: Shelves, target: DirTarget): string {
+export function dirStatus(replicaDirs: ReplicaDirs, target: DirTarget): string {
   const { broker, dir } = target;
-  const [current, future] = [shelves.current(target), shelves.future(target)];
+  const [current, future] = [replicaDirs.current(target), replicaDirs.future(target)];
   const partition = `Partition ${partitionName(target)}`;
   const replica = `Reassignment of replica ${replicaName(target)}`;
-  if (!shelves.dirs.has(broker)) return `${partition} cannot be found in any live log directory on broker ${broker}.`;
+  if (!replicaDirs.byBroker.has(broker))
+    return `${partition} cannot be found in any live log directory on broker ${broker}.`;
   if (current === undefined) {
     return `${partition} is not found in any live log dir on broker ${broker}. There is likely an offline log directory on the broker.`;
   }
