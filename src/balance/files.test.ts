@@ -41,12 +41,26 @@ describe('a plan file', () => {
     }
   });
 
+  test('may be a snapshot, in which a move in flight counts where it is heading', () => {
+    const moving = {
+      topic: 't',
+      partition: 0,
+      replicas: [3, 2, 1],
+      dirs: ['/c', '/b', '/a'],
+      adding: [3],
+      removing: [1],
+    };
+    const { changes } = parsePlan(formatSnapshot({ brokers: [], partitions: [moving] }), 'before.json');
+    expect(changes).toEqual([{ topic: 't', partition: 0, replicas: [3, 2], dirs: ['/c', '/b'] }]);
+  });
+
   const entry = (fields: string) => `{"partitions":[\n {"topic":"t","partition":0,${fields}}]}`;
   test.each([
     [entry('"replicas":[1,"2"]'), 'p.json:2:43: partitions[0].replicas[1]: expected number, received string.'],
     [entry('"replica":[1]'), 'p.json:2:2: partitions[0].replicas: is missing.'],
     [entry('"replicas":[1,1]'), 'p.json:2:40: partitions[0].replicas: lists a broker twice.'],
     [entry('"replicas":[]'), 'lists no broker'],
+    [entry('"replicas":[1],"removing":[1]'), 'is left with no replica'],
     [entry('"replicas":[1],"log_dirs":["any","any"]'), 'log_dirs: must be as long as "replicas"'],
     [entry('"replicas":[1],"log_dirs":["data"]'), 'must be "any" or an absolute path'],
     [

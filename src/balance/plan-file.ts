@@ -15,6 +15,7 @@ import {
 import type { Intent } from './intent.ts';
 import { formatVersion, parseJsonFile } from './json-file.ts';
 import type { Plan } from './plan.ts';
+import { settledReplicas } from './snapshot.ts';
 
 const placing = z.object({
   racks: z.array(z.object({ id: wholeNumber, rack: z.string() })).optional(),
@@ -42,14 +43,18 @@ const intentSchema: z.ZodType<Intent> = z.discriminatedUnion('kind', [
   }),
 ]);
 
-const entrySchema = z.object({
-  ...assignmentFields,
-  add: z.boolean().optional(),
-  before: replicaList.optional(),
-  dirsBefore: dirList.optional(),
-  bytes: byteCount.optional(),
-  topicId: z.string().optional(),
-});
+const entrySchema = z
+  .object({
+    ...assignmentFields,
+    add: z.boolean().optional(),
+    before: replicaList.optional(),
+    dirsBefore: dirList.optional(),
+    bytes: byteCount.optional(),
+    topicId: z.string().optional(),
+    /** A snapshot is a plan too, and lists a moving partition's old and new replicas together. */
+    removing: brokerIds.optional(),
+  })
+  .refine(({ replicas, removing }) => replicas.some((id) => !removing?.includes(id)), 'is left with no replica');
 
 const planSchema = z.object({
   version: formatVersion,
@@ -67,8 +72,10 @@ const planSchema = z.object({
 export function parsePlan(text: string, path: string): Plan {
   const { clusterId, intent, floor, notes, partitions, elections } = parseJsonFile(text, path, planSchema);
   const plan: Plan = { clusterId, intent, changes: [], additions: [], elections, floor, notes };
-  for (const { add, log_dirs, ...entry } of partitions) {
-    (add ? plan.additions : plan.changes).push({ ...entry, dirs: namedDirs(log_dirs) });
+  for (const { add, log_dirs, removing, ...entry } of partitions) {
+    const replicas = settledReplicas({ ...entry, removing });
+    const dirs = namedDirs(log_dirs?.filter((_, at) => replicas.includes(entry.replicas[at]!)));
+    (add ? plan.additions : plan.changes).push({ ...entry, replicas, dirs });
   }
   return plan;
 }
