@@ -6,7 +6,7 @@ import { formatVersion, LARGEST_LAYOUT_FILE, parseJsonFile } from '../../balance
 import type { Assignment } from '../../balance/plan.ts';
 import { parsePlan } from '../../balance/plan-file.ts';
 import { byPartition } from '../../balance/snapshot.ts';
-import { KferryError } from '../../model/errors.ts';
+import { KferryError, refusal } from '../../model/errors.ts';
 import { readUserText } from '../../model/files.ts';
 import { partitionName, type TopicPartition } from '../../model/topics.ts';
 import { badValue, repeatsIn } from './arguments.ts';
@@ -41,6 +41,16 @@ export async function readTargets(path: string): Promise<{ clusterId?: string; t
     const problem = error instanceof KferryError && kafkasObjection(text, path);
     throw problem ? badValue(problem, `${error.message}\n${error.remedy}`) : error;
   }
+}
+
+/** Topics of one name are common in two clusters, so even a cancel would otherwise hit moves that are not the plan's. */
+export function checkCluster(clusterId: string | undefined, cluster: { id: string }): void {
+  if (clusterId === undefined || clusterId === cluster.id) return;
+  throw refusal({
+    code: 'WRONG_CLUSTER',
+    message: `The plan was made for cluster ${clusterId}, not ${cluster.id}`,
+    remedy: 'Check the address.',
+  });
 }
 
 /** Throws the parser's own error for text that is not JSON. */

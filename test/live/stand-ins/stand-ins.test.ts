@@ -317,6 +317,16 @@ describe('reassign-partitions', () => {
     expect(said.map(({ code }) => code)).toEqual(said.map(() => 1));
   });
 
+  test('refuses a plan for another cluster, whatever the action', async () => {
+    const partitions = [{ topic: await newTopic([[1]]), partition: 0, replicas: [1] }];
+    const plan = `--reassignment-json-file ${file({ version: 1, clusterId: 'another', partitions })}`;
+    for (const said of await all(['--execute', '--verify', '--cancel'], (action) =>
+      reassign.ours(`${action} ${plan}`),
+    )) {
+      expect(said).toMatchObject({ code: 1, stdout: expect.stringContaining('was made for cluster another') });
+    }
+  });
+
   test('changes nothing when part of a plan is refused, and verify then exits 1', async () => {
     const topic = await newTopic([[1], [2]]);
     const withSecond = (second: object) =>

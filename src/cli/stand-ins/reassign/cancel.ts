@@ -5,7 +5,7 @@ import { partitionName } from '../../../model/topics.ts';
 import { readLayout } from '../../../moves/stand-ins/layout.ts';
 import { dirTargetsOf, ReplicaDirs } from '../../../moves/stand-ins/replica-dirs.ts';
 import { cancelMoves, unsafeToCancel } from '../../../moves/stand-ins/submit.ts';
-import { readTargets } from '../files.ts';
+import { checkCluster, readTargets } from '../files.ts';
 import type { Session } from '../script.ts';
 import { clear } from './clear.ts';
 import { connectToBrokerOrController } from './connect.ts';
@@ -18,8 +18,9 @@ export async function run(session: Session): Promise<void> {
   const { given } = session;
   // A bad value must not surface only once the moves are cancelled.
   timeoutMsOf(given);
-  const { targets } = await readTargets(present(given.text('reassignment-json-file')));
+  const { clusterId, targets } = await readTargets(present(given.text('reassignment-json-file')));
   using cluster = await connectToBrokerOrController(session);
+  checkCluster(clusterId, cluster);
   if (!(await cancelPartitions(session, cluster, targets)) || !(await cancelDirs(session, cluster, targets))) return;
   if (!given.has('preserve-throttles')) await clear(session, cluster, targets);
 }

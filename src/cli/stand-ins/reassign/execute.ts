@@ -9,7 +9,7 @@ import type { Execution } from '../../../moves/stand-ins/set-throttles.ts';
 import { headingOf, startDirMoves, startMoves } from '../../../moves/stand-ins/submit.ts';
 import type { Rates } from '../../../moves/throttles.ts';
 import type { Given } from '../arguments.ts';
-import { readTargets } from '../files.ts';
+import { checkCluster, readTargets } from '../files.ts';
 import type { Session } from '../script.ts';
 import { dirRefused, moveDirs, timeoutMsOf } from './dirs.ts';
 import { assignmentJson, names, notFound, s, topicNotFound } from './text.ts';
@@ -38,13 +38,7 @@ export async function run(session: Session): Promise<void> {
   // What only a throttle needs loads while the brokers answer.
   if ((rates.rate ?? rates.dirRate) !== undefined) loadThrottling().catch(() => {});
   using cluster = await session.connect();
-  if (clusterId !== undefined && clusterId !== cluster.id) {
-    throw refusal({
-      code: 'WRONG_CLUSTER',
-      message: `The plan was made for cluster ${clusterId}, not ${cluster.id}`,
-      remedy: 'Check the address.',
-    });
-  }
+  checkCluster(clusterId, cluster);
   const layout = await readLayout(cluster, targets, signal);
   if (layout.moves.size > 0 && !given.has('additional')) {
     session.print(ALREADY_MOVING);

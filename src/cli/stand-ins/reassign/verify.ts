@@ -3,15 +3,16 @@ import { partitionName } from '../../../model/topics.ts';
 import { clearThrottles } from '../../../moves/stand-ins/clear-throttles.ts';
 import { readSettledLayout, strayIn } from '../../../moves/stand-ins/layout.ts';
 import { dirTargetsOf, ReplicaDirs } from '../../../moves/stand-ins/replica-dirs.ts';
-import { readTargets } from '../files.ts';
+import { checkCluster, readTargets } from '../files.ts';
 import type { Session } from '../script.ts';
 import { clear } from './clear.ts';
 import { dirStatus, partitionStatus } from './text.ts';
 
 export async function run(session: Session): Promise<void> {
   const { given, signal } = session;
-  const { targets } = await readTargets(present(given.text('reassignment-json-file')));
+  const { clusterId, targets } = await readTargets(present(given.text('reassignment-json-file')));
   using cluster = await session.connect();
+  checkCluster(clusterId, cluster);
   const layout = await readSettledLayout(cluster, targets, signal);
   const dirTargets = dirTargetsOf(targets);
   const replicaDirs = await ReplicaDirs.read(cluster, dirTargets, signal);
