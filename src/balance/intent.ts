@@ -26,6 +26,8 @@ export type IntentOf<Kind extends Intent['kind']> = Extract<Intent, { kind: Kind
 
 export const DEFAULT_TOLERANCE = 0.05;
 export const DEFAULT_DISK_LIMIT = 0.85;
+/** What kferry's own topics have, where there are that many brokers. */
+export const STATE_REPLICAS = 3;
 
 /** The brokers that must hold nothing once the intent is met. */
 export function emptiedBy(intent: Intent | undefined): number[] {

@@ -1,9 +1,8 @@
-import { emptiedBy } from '../balance/intent.ts';
+import { emptiedBy, STATE_REPLICAS } from '../balance/intent.ts';
 import type { Plan } from '../balance/plan.ts';
 import { type Broker, type Snapshot, settledReplicas } from '../balance/snapshot.ts';
 import { partitionName } from '../model/topics.ts';
-
-export const STATE_REPLICAS = 3;
+import { MOVES_TOPIC } from './state-topic.ts';
 
 /**
  * Where to create the state topic: across racks, off the brokers that the plan empties, and on those that the plan
@@ -30,4 +29,11 @@ export function placeStateTopic(snapshot: Snapshot, plan: Plan): number[] | unde
     chosen.push(...open.splice(0, 1));
   }
   return chosen.length > 0 ? chosen.sort((a, b) => fewer(led, a, b)).map(({ id }) => id) : undefined;
+}
+
+/** Whether the plan leaves the state topic with one replica, although the cluster has grown since it was made. */
+export function staysThin({ brokers, partitions }: Snapshot, { changes, intent }: Plan): boolean {
+  const isState = ({ topic }: { topic: string }) => topic === MOVES_TOPIC;
+  const open = brokers.filter(({ id, state }) => state === 'live' && !emptiedBy(intent).includes(id));
+  return open.length > 1 && (changes.find(isState) ?? partitions.find(isState))?.replicas.length === 1;
 }

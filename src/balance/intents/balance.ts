@@ -19,12 +19,15 @@ import { Rules } from '../rules.ts';
 import { fairShares, type Shares } from '../shares.ts';
 import type { Snapshot } from '../snapshot.ts';
 import { dueElections } from './elect.ts';
+import { gainingStateReplicas } from './state-replicas.ts';
 
 /** Each round looks afresh at what the last one left, as a second plan would. Only unknown racks call for more than two. */
 const mostRounds = ({ size }: Layout) => clamp(2e6 / size.length, 3, 100);
 
 export function planBalance(snapshot: Snapshot, intent: IntentOf<'balance'>): Draft {
-  const layout = layoutOf(snapshot, intent, fleetOf(snapshot), matching(snapshot, intent.topics));
+  const [fleet, partitions] = [fleetOf(snapshot), matching(snapshot, intent.topics)];
+  const state = gainingStateReplicas(snapshot, intent, fleet, partitions);
+  const layout = layoutOf(snapshot, intent, fleet, partitions, state.startOf);
   const blocked = pinBlocked(layout);
   const bySize = intent.by !== 'replicas' && layout.totalBytes > 0;
   const tolerance = intent.tolerance ?? DEFAULT_TOLERANCE;
@@ -40,6 +43,7 @@ export function planBalance(snapshot: Snapshot, intent: IntentOf<'balance'>): Dr
     floor,
     notes: [
       ...sizeNotes(layout, intent),
+      ...state.notes,
       ...rackNotes(layout),
       ...notes,
       ...idleBrokerNotes(layout),

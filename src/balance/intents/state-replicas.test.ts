@@ -36,3 +36,22 @@ test('it keeps all its replicas where there is a broker for them, and never goes
   ]);
   expect(() => drain('_kferry-moves', 3, [2, 3])).toThrow(expect.objectContaining({ kind: 'refused' }));
 });
+
+function balance(topic: string, usedBytes: number) {
+  const snapshot: Snapshot = {
+    brokers: [1, 2, 3, 4].map((id) => ({
+      id,
+      rack: `rack-${id % 3}`,
+      state: 'live',
+      dirs: [{ path: '/d', totalBytes: 1000, usedBytes: id === 2 ? usedBytes : 0 }],
+    })),
+    partitions: [{ topic, partition: 0, replicas: [1], bytes: 1 }],
+  };
+  return plan(snapshot, { kind: 'balance' }).changes.map(({ replicas }) => replicas.toSorted((a, b) => a - b));
+}
+
+test("a balance gives kferry's state three replicas across racks, unless a disk is full, and no other topic", () => {
+  expect(balance('_kferry-moves', 0)).toEqual([[1, 2, 3]]);
+  expect(balance('_kferry-moves', 900)).toEqual([]);
+  expect(balance('payments', 0)).toEqual([]);
+});

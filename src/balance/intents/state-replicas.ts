@@ -1,9 +1,17 @@
-/** kferry chose the replica count of its own topics, so they give up a replica rather than stand in the way of a drain. */
+/**
+ * kferry chose the replica count of its own topics, so that count follows the cluster: they give up a replica rather
+ * than stand in the way of a drain, and a balance gives them what a smaller cluster could not.
+ */
+import { sum } from '../../model/arithmetic.ts';
 import { isStateTopic, partitionName } from '../../model/topics.ts';
 import { firstFew } from '../../model/units.ts';
-import type { Draft } from '../draft.ts';
+import { Disks } from '../disks.ts';
+import { type Draft, obstacleTo } from '../draft.ts';
+import type { Fleet } from '../fleet.ts';
+import { DEFAULT_DISK_LIMIT, type Intent, STATE_REPLICAS } from '../intent.ts';
+import { VACANT } from '../layout.ts';
 import type { Change } from '../plan.ts';
-import { isMoving, minIsrByTopic, type Partition, type Snapshot } from '../snapshot.ts';
+import { isMoving, minIsrByTopic, type Partition, type Snapshot, settledReplicas } from '../snapshot.ts';
 
 export function sheddingStateReplicas(snapshot: Snapshot, leaving: number[], plan: (of: Snapshot) => Draft): Draft {
   const open = snapshot.brokers.filter(({ id, state }) => state === 'live' && !leaving.includes(id));
@@ -33,4 +41,28 @@ export function sheddingStateReplicas(snapshot: Snapshot, leaving: number[], pla
   }
   const note = `Too few brokers remain for all the replicas of kferry's own ${topics}, so some are dropped.`;
   return { ...draft, changes: [...changes.values()], notes: [...(draft.notes ?? []), note] };
+}
+
+/** Which of the partitions gain replicas, as the lists for a layout to start from. */
+export function gainingStateReplicas(snapshot: Snapshot, intent: Intent, fleet: Fleet, partitions: Partition[]) {
+  const count = Math.min(STATE_REPLICAS, fleet.open.length);
+  const thin = partitions.filter(
+    (partition) => partition.replicas.length < count && isStateTopic(partition.topic) && !obstacleTo(partition, fleet),
+  );
+  const gaining = new Set(thin.length > 0 && fitsAnywhere(snapshot, intent, fleet, thin) ? thin : []);
+  const topics = firstFew([...new Set([...gaining].map(({ topic }) => topic))]);
+  return {
+    startOf: (partition: Partition) =>
+      gaining.has(partition)
+        ? Array.from({ length: count }, (_, at) => partition.replicas[at] ?? VACANT)
+        : settledReplicas(partition),
+    notes: gaining.size > 0 ? [`There are now brokers enough for ${count} replicas of kferry's own ${topics}.`] : [],
+  };
+}
+
+/** A replica that finds no disk would refuse the very balance that is to free some space. */
+function fitsAnywhere({ partitions }: Snapshot, { diskLimit }: Intent, fleet: Fleet, thin: Partition[]): boolean {
+  const disks = new Disks(fleet, partitions, diskLimit ?? DEFAULT_DISK_LIMIT);
+  const needed = sum(thin.map(({ bytes = 0 }) => bytes));
+  return fleet.open.every((broker) => disks.hasRoom(broker, needed));
 }

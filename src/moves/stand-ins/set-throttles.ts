@@ -1,3 +1,4 @@
+import { STATE_REPLICAS } from '../../balance/intent.ts';
 import type { Assignment } from '../../balance/plan.ts';
 import { earlierReplicas } from '../../balance/snapshot.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
@@ -5,7 +6,7 @@ import { BrokerError } from '../../kafka/errors.ts';
 import { hasCode, KferryError, present } from '../../model/errors.ts';
 import { partitionName, type TopicPartition } from '../../model/topics.ts';
 import { homeOf } from '../home.ts';
-import { placeStateTopic, STATE_REPLICAS } from '../place-state.ts';
+import { placeStateTopic } from '../place-state.ts';
 import { resourceName } from '../settings.ts';
 import { MOVES_TOPIC } from '../state-topic.ts';
 import { memoryStore, type Store } from '../store.ts';
