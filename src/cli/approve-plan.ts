@@ -29,6 +29,8 @@ export function withApprovalFlags<A extends unknown[], O extends OptionValues, G
     .addOption(outputOption());
 }
 
+export const onlyShows = ({ dryRun = false, save }: ApprovalFlags) => dryRun || save !== undefined;
+
 /** True when the plan is to run; false when it is empty, or was only to be shown or saved. A "no" is a refusal. */
 export async function approvePlan(cli: Cli, snapshot: Snapshot, plan: Plan, flags: ApprovalFlags): Promise<boolean> {
   const { terminal } = cli;
@@ -44,7 +46,7 @@ export async function approvePlan(cli: Cli, snapshot: Snapshot, plan: Plan, flag
   }
   if (flags.save !== undefined)
     terminal.note(`Saved to ${flags.save}. Nothing was changed; "kferry apply ${flags.save}" runs it.`);
-  if (flags.save !== undefined || flags.dryRun || isEmptyPlan(plan)) return false;
+  if (onlyShows(flags) || isEmptyPlan(plan)) return false;
   await requireConsent(cli, flags.yes, 'Run this plan?');
   return true;
 }

@@ -3,7 +3,8 @@ import type { Plan } from '../balance/plan.ts';
 import type { Broker, Partition, Snapshot } from '../balance/snapshot.ts';
 import { checkPlan } from './check-plan.ts';
 import { Disks } from './disks.ts';
-import { placeStateTopic } from './place-state.ts';
+import { effectivePlan } from './effective-plan.ts';
+import { placeStateTopic, staysThin } from './place-state.ts';
 
 const dir = (path: string, usedBytes: number) => ({ path, totalBytes: 1000, usedBytes });
 const brokers: Broker[] = [
@@ -78,4 +79,21 @@ test('a new replica goes to the dir with most room, and does not start where tha
 test('the state topic goes across racks, to light brokers, and never to one that the plan empties', () => {
   expect(placeStateTopic(snapshotOf({}, { replicas: [1] }), planOf())?.toSorted((a, b) => a - b)).toEqual([2, 3, 5]);
   expect(placeStateTopic(snapshotOf({}), planOf([1, 3]))).not.toContain(2);
+});
+
+test('a state topic on one broker of several is noticed, unless the plan mends that', () => {
+  const state = { topic: '_kferry-moves', partition: 0, replicas: [1] };
+  const mending = { ...planOf(), changes: [{ ...state, replicas: [1, 3] }] };
+  expect([planOf(), mending].map((plan) => staysThin(snapshotOf(state), plan))).toEqual([true, false]);
+});
+
+test('a saved drain tells of what has landed on its broker since, and is refused when only that is left', () => {
+  const drain: Plan = { ...planOf([5, 2]), intent: { kind: 'drain', brokers: [1] } };
+  expect(effectivePlan(drain, snapshotOf({})).notes).toEqual([]);
+  expect(effectivePlan(drain, snapshotOf({}, {})).notes).toEqual([expect.stringContaining('(t-1) on broker 1')]);
+  const drained = { replicas: [5, 2], leader: 5 };
+  expect(effectivePlan(drain, snapshotOf(drained)).changes).toEqual([]);
+  expect(() => effectivePlan(drain, snapshotOf(drained, {}))).toThrow(
+    expect.objectContaining({ code: 'PLAN_OUTDATED' }),
+  );
 });

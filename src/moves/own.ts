@@ -11,10 +11,11 @@ import { conduct } from './conduct.ts';
 import type { StateOptions } from './home.ts';
 import { isInFlight } from './move.ts';
 import type { Progress } from './progress.ts';
-import { type RunResult, resultOf } from './result.ts';
+import type { RunResult } from './result.ts';
 import { headerEntry, isUnfinished, type Run, readHeader, readRun } from './run-format.ts';
 import { RunSettings } from './run-settings.ts';
-import type { OpenOptions, StateHome, Store } from './store.ts';
+import type { Entries, OpenOptions, StateHome, Store } from './store.ts';
+import { storedResult } from './stored-result.ts';
 import { Watch } from './watch.ts';
 
 const DEFAULT_PATIENCE_MS = 60_000;
@@ -134,23 +135,33 @@ export class Owner {
     for (;;) {
       await sleep(this.#cluster.runtime.clock, REOPEN_MS, signal);
       try {
-        const taken = this.#takenOver(run, await this.#home.read(signal));
-        if (taken) return taken;
-        const store = await this.#open({ ifAlive: 'wait' });
-        const ended = this.#takenOver(run, store.entries);
-        if (ended) return await store.close().then(() => ended);
-        // Somebody has deleted the state.
-        if (!readHeader(store.entries)) await store.write(remembered);
-        return store;
+        const entries = await this.#home.read(signal);
+        if (this.#isTakenOver(run, entries)) return await storedResult(this.#cluster, entries, signal);
+        const store = await this.#reclaim(run, remembered);
+        if (store) return store;
       } catch (error) {
         this.#rideOut(error);
       }
     }
   }
 
-  #takenOver(run: Run, entries: Store['entries']): RunResult | undefined {
+  /** Undefined when another process got there first. A claim that is not handed on is released, or it would stay alive. */
+  async #reclaim(run: Run, remembered: Entries): Promise<Store | undefined> {
+    const store = await this.#open({ ifAlive: 'wait' });
+    let kept = false;
+    try {
+      // Somebody has deleted the state.
+      if (!readHeader(store.entries)) await store.write(remembered);
+      kept = !this.#isTakenOver(run, store.entries);
+      return kept ? store : undefined;
+    } finally {
+      if (!kept) await store.close();
+    }
+  }
+
+  #isTakenOver(run: Run, entries: Entries): boolean {
     const header = readHeader(entries);
-    if (!header) return undefined;
+    if (!header) return false;
     if (header.id !== run.header.id) {
       run.header = { ...run.header, state: 'done' };
       throw new KferryError({
@@ -161,7 +172,7 @@ export class Owner {
     }
     const ours =
       header.state === 'running' || (header.state === 'cancelling' && header.cancelledBy === this.#holder.label);
-    return ours ? undefined : resultOf(readRun(entries));
+    return !ours;
   }
 
   #tellOfPause({ moves }: Run): void {

@@ -10,12 +10,16 @@ import { checkPlan } from './check-plan.ts';
 import { effectivePlan } from './effective-plan.ts';
 import { homeOf } from './home.ts';
 import { type FollowOptions, Owner } from './own.ts';
-import { placeStateTopic } from './place-state.ts';
+import { placeStateTopic, staysThin } from './place-state.ts';
 import type { Rate } from './rate.ts';
 import { readSnapshot } from './read-snapshot.ts';
 import { emptiedIn, type RunResult, resultOf } from './result.ts';
 import { appendMoves, headerEntry, isUnfinished, type Run, readHeader, readRun, staleEntries } from './run-format.ts';
+import { MOVES_TOPIC } from './state-topic.ts';
 import type { Entries } from './store.ts';
+import { storedResult } from './stored-result.ts';
+
+const THIN_STATE = `${MOVES_TOPIC}, which holds the state of this run, is on a single broker. A "kferry balance" of all topics gives it more replicas.`;
 
 export interface RunOptions extends FollowOptions {
   /** The default is `DEFAULT_THROTTLE` for a new run, and its own for one that is resumed. */
@@ -70,6 +74,7 @@ export async function applyPlan(
   const { moves, warnings } = checkPlan(plan, snapshot);
   for (const warning of warnings) if (!plan.notes?.includes(warning)) log?.warn(warning);
   if (moves.length === 0) return resultOf(undefined, { emptied: emptiedIn(snapshot, plan.intent) });
+  if (options.stateFile === undefined && staysThin(snapshot, plan)) log?.warn(THIN_STATE);
 
   return new Owner(cluster, home, options).follow({
     ifAlive: 'refuse',
@@ -100,7 +105,7 @@ export async function resumeRun(cluster: Cluster, options: RunOptions = {}): Pro
   const home = homeOf(cluster, options);
   const entries = await home.read(options.signal);
   // Its owner may have been killed just after the end, and whoever resumes cannot know.
-  if (readHeader(entries)?.state === 'done') return resultOf(readRun(entries));
+  if (readHeader(entries)?.state === 'done') return storedResult(cluster, entries, options.signal);
   if (!isUnfinished(readHeader(entries))) throw noRun('resume');
   const following = new Owner(cluster, home, options).follow({
     ifAlive: 'refuse',

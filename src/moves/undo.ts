@@ -9,6 +9,7 @@ import {
   topicIdsOf,
 } from '../balance/snapshot.ts';
 import type { Cluster } from '../kafka/cluster.ts';
+import { refusal } from '../model/errors.ts';
 import { partitionName } from '../model/topics.ts';
 import { firstFew } from '../model/units.ts';
 import type { LedChange } from './check-plan.ts';
@@ -88,9 +89,21 @@ function asIfArrived(partition: Partition): Partition {
   };
 }
 
+export interface UndoOptions extends RunOptions {
+  /** The run whose undo was approved. If it is no longer the last, the undo is refused. */
+  runId?: string;
+}
+
 /** Undoes the last run, cancelling it first if it has not ended. The undo is a run too, so undoing that redoes the first. */
-export async function undoRun(cluster: Cluster, options: RunOptions = {}): Promise<RunResult> {
+export async function undoRun(cluster: Cluster, options: UndoOptions = {}): Promise<RunResult> {
   const preview = await previewUndo(cluster, options);
+  if (options.runId !== undefined && options.runId !== preview.plan.undoes) {
+    throw refusal({
+      code: 'RUN_REPLACED',
+      message: 'Another run has started since this undo was shown. Nothing was changed.',
+      remedy: '"kferry status" shows that run, which is the one that "kferry undo" would now put back.',
+    });
+  }
   if (preview.unfinished) await cancelRun(cluster, options);
   return applyPlan(cluster, preview.unfinished ? (await previewUndo(cluster, options)).plan : preview.plan, options);
 }

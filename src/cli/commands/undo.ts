@@ -1,11 +1,13 @@
-import { isEmptyPlan } from '../../balance/plan.ts';
 import { previewUndo, undoRun } from '../../moves/undo.ts';
-import { approvePlan, withApprovalFlags } from '../approve-plan.ts';
+import { approvePlan, onlyShows, withApprovalFlags } from '../approve-plan.ts';
 import { withClusterFlags } from '../cluster-flags.ts';
 import { type CommandDefinition, examples } from '../command.ts';
+import { requireConsent } from '../consent.ts';
 import { connectTo } from '../moves/connected.ts';
 import { withRunFlags } from '../run-flags.ts';
 import { showOutcome, withProgress } from '../run-plan.ts';
+
+const UNFINISHED = 'The run has not ended. It is cancelled first, and its moves in flight cost nothing.';
 
 const undo: CommandDefinition = (command, cli) =>
   withRunFlags(withApprovalFlags(withClusterFlags(command)))
@@ -20,14 +22,14 @@ const undo: CommandDefinition = (command, cli) =>
         stateFile: flags.stateFile,
         signal: cli.signal,
       });
-      if (unfinished) {
-        const next = isEmptyPlan(plan)
-          ? '"kferry cancel" ends it'
-          : 'It is cancelled first, and its moves in flight cost nothing';
-        plan.notes = [...(plan.notes ?? []), `The run has not ended. ${next}.`];
+      if (unfinished) plan.notes = [...(plan.notes ?? []), UNFINISHED];
+      if (!(await approvePlan(cli, snapshot, plan, flags))) {
+        if (!unfinished || onlyShows(flags)) return;
+        // It has changed nothing so far, but left alone it would.
+        await requireConsent(cli, flags.yes, 'Cancel the run?');
       }
-      if (!(await approvePlan(cli, snapshot, plan, flags))) return;
-      showOutcome(cli, await withProgress(cli, flags, (options) => undoRun(cluster, options)), flags);
+      const result = await withProgress(cli, flags, (options) => undoRun(cluster, { ...options, runId: plan.undoes }));
+      showOutcome(cli, result, flags);
     });
 
 export default undo;

@@ -8,7 +8,7 @@ import { plan } from '../../balance/planner.ts';
 import { usageError } from '../../model/errors.ts';
 import { parsePattern } from '../../model/patterns.ts';
 import { parsePercent } from '../../model/units.ts';
-import { type ApprovalFlags, approvePlan, withApprovalFlags } from '../approve-plan.ts';
+import { type ApprovalFlags, approvePlan, onlyShows, withApprovalFlags } from '../approve-plan.ts';
 import type { Cli } from '../command.ts';
 import { type RunFlags, withRunFlags } from '../run-flags.ts';
 import { type LayoutFlags, usingLayout, withLayoutFlags } from './layout-source.ts';
@@ -36,7 +36,7 @@ export async function planAndRun(cli: Cli, flags: ChangeFlags, intent: Intent): 
     const { racks, leadersIn, diskLimit } = flags;
     const planned = plan(snapshot, { ...intent, racks, leadersIn, diskLimit });
     const approved = await approvePlan(cli, snapshot, planned, { ...flags, dryRun: flags.dryRun || !cluster });
-    if (!cluster && flags.save === undefined && !flags.dryRun && !isEmptyPlan(planned)) {
+    if (!cluster && !onlyShows(flags) && !isEmptyPlan(planned)) {
       cli.terminal.note(
         'Nothing was changed: a snapshot is only planned. Add --save FILE, then run "kferry apply FILE".',
       );

@@ -1,11 +1,22 @@
 // Checking a plan, owning a run, and what others do meanwhile. The cluster has four brokers in two racks.
 import { expect } from 'vitest';
-import { applyPlan } from '../../../src/moves/run.ts';
+import { applyPlan, resumeRun } from '../../../src/moves/run.ts';
+import { headerEntry, type RunHeader } from '../../../src/moves/run-format.ts';
+import { StateFile } from '../../../src/moves/state-file.ts';
 import { clusterStatus } from '../../../src/moves/status.ts';
 import { throttleRun } from '../../../src/moves/steer.ts';
 import { undoRun } from '../../../src/moves/undo.ts';
 import { eventually, hasSamples, samplePath } from '../../support/index.ts';
-import { type Cases, CRAWL, HELD_KB, planFile, planOf } from './stage.ts';
+import { type Cases, CRAWL, HELD_KB, planFile, planOf, type Stage, tempPath } from './stage.ts';
+
+/** A state file with a run of no moves. */
+async function storedRun({ cluster }: Stage, facts: Pick<RunHeader, 'state' | 'intent'>) {
+  const path = tempPath('state');
+  const store = await new StateFile(path, cluster.id, async () => new Map()).open({});
+  const start = { id: 'stored', startedBy: 'another', startedAtMs: 0, absent: [], rounds: 0, moveCount: 0 };
+  await store.write(new Map([headerEntry({ ...start, rate: 'off', ...facts })]));
+  return path;
+}
 
 export const runCases: Cases = {
   async 'a plan with any fault is refused whole, before even the state topic is made'(stage) {
@@ -112,6 +123,19 @@ export const runCases: Cases = {
       [3, 1],
       [2, 1],
     ]);
+  },
+
+  async 'resuming a drain that has ended does not call it complete while the broker holds a replica'(stage) {
+    await stage.topic([[1]]);
+    const stateFile = await storedRun(stage, { state: 'done', intent: { kind: 'drain', brokers: [1] } });
+    expect(await resumeRun(stage.cluster, { stateFile })).toMatchObject({ complete: false, emptied: [{ id: 1 }] });
+  },
+
+  async 'undo ends a run that has changed nothing yet, and touches no run but the one that was shown'(stage) {
+    const stateFile = await storedRun(stage, { state: 'running' });
+    await expect(undoRun(stage.cluster, { stateFile, runId: 'earlier' })).rejects.toMatchObject({ kind: 'refused' });
+    expect(await stage.run('undo', '--yes', '--state-file', stateFile)).toMatchObject({ code: 0 });
+    expect((await clusterStatus(stage.cluster, { stateFile })).run).toMatchObject({ state: 'cancelled' });
   },
 
   async 'four replicas on two racks go two and two, and an internal topic gains replicas in one command'(stage) {
