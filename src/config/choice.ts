@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { usageError } from '../model/errors.ts';
 import type { ClusterConfig, Config, MirrorConfig, Shape, Start } from './config.ts';
 import { type Flow, flowName, flowsOf } from './flows.ts';
-import { clusterAt, type OneWayChoice, oneWayMirror, parsePatternList } from './from-flags.ts';
+import { clusterAt, type OneWayChoice, oneWayMirror, parsePatternList, parseTopicList } from './from-flags.ts';
 import { named } from './names.ts';
 import { parseBootstrap } from './values.ts';
 
@@ -65,7 +65,7 @@ function amend(mirror: MirrorConfig, choice: MirrorChoice, clusters: Config['clu
     ...mirror,
     shape,
     start: choice.start ?? mirror.start,
-    exclude: [...mirror.exclude, ...parsePatternList(choice.exclude)],
+    exclude: [...mirror.exclude, ...parseTopicList(choice.exclude)],
     groups: choice.groups ? parsePatternList(choice.groups) : mirror.groups,
   };
 }

@@ -5,7 +5,7 @@ import { type Pattern, parsePattern } from '../model/patterns.ts';
 import { type ClusterConfig, MIRROR_DEFAULTS, type MirrorConfig } from './config.ts';
 import { sameCluster } from './flows.ts';
 import { NAME, NAME_RULE } from './names.ts';
-import { parseBootstrap } from './values.ts';
+import { parseBootstrap, parseTopicPattern } from './values.ts';
 
 /** A cluster known only by its address. */
 export function clusterAt(address: string, properties?: string): ClusterConfig {
@@ -14,9 +14,13 @@ export function clusterAt(address: string, properties?: string): ClusterConfig {
 }
 
 /** As in Kafka's tools, a comma separates patterns, unless it is part of one: `a{1,3}`, `[,;]`, `\,`. */
-export function parsePatternList(lists: readonly string[] = []): Pattern[] {
+export function parsePatternList(lists: readonly string[] = [], parse = parsePattern): Pattern[] {
   const parts = (list: string) => list.match(/(?:\\.|\{[^{}]*\}|\[[^[\]]*\]|[^,])+/gs) ?? [''];
-  return lists.flatMap(parts).map((source) => parsePattern(source.trim()));
+  return lists.flatMap(parts).map((source) => parse(source.trim()));
+}
+
+export function parseTopicList(lists?: readonly string[]): Pattern[] {
+  return parsePatternList(lists, parseTopicPattern);
 }
 
 export interface OneWayChoice {
@@ -28,7 +32,7 @@ export interface OneWayChoice {
 
 export function oneWayMirror(source: ClusterConfig, target: ClusterConfig, choice: OneWayChoice): MirrorConfig {
   if (source.bootstrap === target.bootstrap) throw sameCluster(source, target);
-  const topics = parsePatternList(choice.topics);
+  const topics = parseTopicList(choice.topics);
   const name = choice.name ?? nameAfter(topics);
   if (!NAME.test(name)) {
     throw usageError({ code: 'BAD_VALUE', message: `"${name}" cannot name a mirror.`, remedy: `Use ${NAME_RULE}.` });
@@ -38,7 +42,7 @@ export function oneWayMirror(source: ClusterConfig, target: ClusterConfig, choic
     name,
     shape: { kind: 'one-way', from: [source], to: [target] },
     topics,
-    exclude: parsePatternList(choice.exclude),
+    exclude: parseTopicList(choice.exclude),
     groups: parsePatternList(choice.groups),
   };
 }

@@ -1,5 +1,5 @@
 import { present, usageError } from '../model/errors.ts';
-import { type Pattern, parsePattern } from '../model/patterns.ts';
+import { parsePattern } from '../model/patterns.ts';
 import { parseRate } from '../model/units.ts';
 import {
   type ClusterConfig,
@@ -12,7 +12,7 @@ import {
 import { named } from './names.ts';
 import type { Place } from './place.ts';
 import type { FilterEntry, MirrorEntry } from './schema.ts';
-import { parseRename, parseStart } from './values.ts';
+import { parseRename, parseStart, parseTopicPattern } from './values.ts';
 
 type Clusters = ReadonlyMap<string, ClusterConfig>;
 
@@ -49,16 +49,6 @@ export function readMirror(name: string, entry: MirrorEntry, place: Place, clust
     },
     takeover: entry.takeover && { mm2SourceAlias: entry.takeover.mm2_source_alias },
   };
-}
-
-/** `exclude: a, b` is one pattern to YAML. It would match no topic, and so let both through. */
-export function parseTopicPattern(source: string): Pattern {
-  if (!/[,\s]/.test(source.replace(/\{[^{}]*\}|\[[^[\]]*\]/g, ''))) return parsePattern(source);
-  throw usageError({
-    code: 'BAD_PATTERN',
-    message: `The pattern "${source.slice(0, 200)}" has a comma or a space, and no topic name does.`,
-    remedy: "Write several patterns as a list: [orders, 'logs\\..*'].",
-  });
 }
 
 function readShape(entry: MirrorEntry, place: Place, known: Clusters): Shape {

@@ -93,7 +93,14 @@ test.for([
   [mirror('between: [eu, us], rename: x'), /keeps topic names/],
   [mirror('from: eu, to: us, topics: [a, pii-*]'), /^6:38: .*shell glob.*'pii-\.\*'/],
   [mirror('from: eu, to: us, topics: [*x]'), /^6:35: .*Put it in quotes/],
-  [mirror('from: eu, to: us, exclude: "a, b"'), /has a comma or a space/],
+  [mirror('from: eu, to: us, exclude: "a, b"'), /has ",", and no topic name does/],
+  [mirror('from: eu, to: us, exclude: [‘pii.*’]'), /has "‘", and no topic name does/],
+  [mirror('from: eu, to: us, exclude: [/pii.*/]'), /has "\/", and no topic name does/],
+  [`${CLUSTERS}residency: [{ topics: ['pii\\\\..*'], stay_in: eu }]`, /^5:24: .*doubled backslash/],
+  [
+    'clusters: { a: { bootstrap: "a:1", require_tls: true, schema_registry: "http://s" } }',
+    /^1:72: .*require_tls.*Use https/,
+  ],
   [mirror('from: eu, to: us, topics: ["a\\.b"]'), /single quotes/],
   [mirror('from: eu, to: us, topics: { a: b }'), /must be text or a list/],
   [mirror('from: eu, to: us, compress: ZSTD'), /Did you mean "zstd"/],
@@ -141,6 +148,16 @@ test('flags make the same kind of config, named after their patterns', () => {
   expect(nameOf('orders.*')).toMatch(/^orders-\w{8}$/);
   expect(nameOf('orders.*')).not.toBe(nameOf('orders.+'));
   expect(nameOf('a{1,2},b')).toBe(nameOf('b', 'a{1,2}'));
+});
+
+test('a flag that would leave out no topic is refused, and any real expression is taken', () => {
+  const excluding = (pattern, file?) =>
+    failure(() => configFor({ from: 'eu:9093', to: 'us:9093', topics: !file && ['.*'], exclude: [pattern] }, file));
+  for (const file of [undefined, parse(WHOLE)]) {
+    for (const pattern of ['pii secrets', "'pii.*'", 'a;b']) expect(excluding(pattern, file)).toMatch(/no topic name/);
+    expect(excluding('(?i)^(?:a|b_c)-\\d{1,3}[^ ,/]+\\.?$,(?P<x>y)', file)).toBe('accepted');
+  }
+  expect(configFor({ from: 'a:1', to: 'b:1', topics: ['t'], groups: ['my group'] }).mirrors[0].groups).toHaveLength(1);
 });
 
 test('flags pick flows of the file or replace its mirrors, and keep its residency', () => {

@@ -4,10 +4,10 @@ import { unescape } from 'node:querystring';
 import { checkShape } from './check-shape.ts';
 import type { ClusterConfig, Config, SchemaRegistryConfig } from './config.ts';
 import { ConfigDocument, type Environment } from './document.ts';
-import { parseTopicPattern, readMirror } from './mirror-entry.ts';
+import { readMirror } from './mirror-entry.ts';
 import { Place } from './place.ts';
 import type { ClusterEntry } from './schema.ts';
-import { parseBootstrap, parseRegion } from './values.ts';
+import { parseBootstrap, parseRegion, parseTopicPattern } from './values.ts';
 
 /** Reads the text of a `kferry.yaml`. `file` names it in errors, and its paths are relative to it. */
 export function parseConfig(text: string, file: string, environment: Environment): Config {
@@ -35,7 +35,15 @@ export function parseConfig(text: string, file: string, environment: Environment
 type Locate = (path?: string) => string | undefined;
 
 function readCluster(name: string, entry: ClusterEntry, place: Place, locate: Locate): ClusterConfig {
-  const registry = entry.schema_registry;
+  const registry = place.at('schema_registry');
+  const schemaRegistry = entry.schema_registry
+    ? readSchemaRegistry(entry.schema_registry, registry, locate)
+    : undefined;
+  if (entry.require_tls && schemaRegistry?.url.startsWith('http:')) {
+    throw registry
+      .at('url')
+      .error('This cluster has require_tls, but its schema registry has an http URL.', 'Use https.');
+  }
   return {
     name,
     bootstrap: place.at('bootstrap').list(entry.bootstrap, parseBootstrap).join(','),
@@ -43,7 +51,7 @@ function readCluster(name: string, entry: ClusterEntry, place: Place, locate: Lo
     id: entry.id,
     region: place.at('region').value(entry.region, parseRegion),
     requireTls: entry.require_tls ?? false,
-    schemaRegistry: registry ? readSchemaRegistry(registry, place.at('schema_registry'), locate) : undefined,
+    schemaRegistry,
   };
 }
 

@@ -1,4 +1,5 @@
 import { usageError } from '../model/errors.ts';
+import { type Pattern, parsePattern } from '../model/patterns.ts';
 import { isLegalTopicName, STATE_TOPIC_PREFIX } from '../model/topics.ts';
 import type { Start } from './config.ts';
 
@@ -19,6 +20,21 @@ export function parseBootstrap(text: string): string {
     `"${shown}" is not a broker's address.`,
     'Write HOST:PORT, as in kafka-1:9092, with commas between several.',
   );
+}
+
+/** Outside brackets and braces: a doubled backslash, or a character that is neither a name's nor an operator. */
+const STRAY = /\\\\|[^\w.\-\\+*?()|[\]{}^$:<>=!]/u;
+
+/** A pattern that can match no topic would, in `exclude` or `residency`, silently let through what it was to keep in. */
+export function parseTopicPattern(source: string): Pattern {
+  const stray = STRAY.exec(source.replace(/\{[^{}]*\}|\[[^[\]]*\]/g, '.'))?.[0];
+  if (stray === undefined) return parsePattern(source);
+  const [what, remedy] =
+    stray === '\\\\'
+      ? ['a doubled backslash', "In single quotes write it once, as in 'logs\\..*'."]
+      : [`"${stray}"`, "Take it out. Several patterns are a list, [orders, 'logs\\..*'], or a flag with commas."];
+  const message = `The pattern "${source.slice(0, 200)}" has ${what}, and no topic name does.`;
+  throw usageError({ code: 'BAD_PATTERN', message, remedy });
 }
 
 export function parseStart(text: string): Start {

@@ -58,6 +58,13 @@ export function refuseJavaCode(keys: PeerKeys, key: string[], known?: RegExp): v
   throw keys.wrong(key, 'runs Java code on topics or records, which kferry cannot do', remedy);
 }
 
+/** Transforms and converters are the same keys for every connector. `of` gives a key's spellings. */
+export function refuseRecordCode(keys: PeerKeys, of = (key: string) => [key]): void {
+  refuseJavaCode(keys, of('transforms'));
+  for (const part of ['key', 'value', 'header'])
+    refuseJavaCode(keys, of(`${part}.converter`), /\.ByteArrayConverter$/i);
+}
+
 function checked<T>(keys: PeerKeys, key: string[], parse: () => T): T {
   try {
     return parse();

@@ -102,6 +102,11 @@ test.each([
     `${MM2}replication.policy.class=com.example.Mine`,
     /peer:5:1: replication.policy.class runs Java/,
   ],
+  [
+    'a converter, which may encrypt it',
+    `${MM2}value.converter=com.example.Seal`,
+    /peer:5:1: value.converter runs Java/,
+  ],
   ['lookahead', `${MM2}topics.exclude=(?!keep).*`, /peer:5:1: topics.exclude cannot be carried over.*lookahead/],
   ['a flag that is neither true nor false', MM2.replace('true', 'yes'), /peer:4:1: a->b.enabled must be true or false/],
   ['broken JSON', '{\n "a": 1\n "b": 2 }', /peer:3:2: this is not valid JSON/],

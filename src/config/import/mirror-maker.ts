@@ -1,7 +1,7 @@
 // The defaults and rules are those of Kafka's MirrorMakerConfig, DefaultTopicFilter and DefaultReplicationPolicy.
 
 import type { MirrorEntry } from '../schema.ts';
-import { addCluster, type Draft, literal, newDraft, refuseJavaCode, toPattern } from './draft.ts';
+import { addCluster, type Draft, literal, newDraft, refuseJavaCode, refuseRecordCode, toPattern } from './draft.ts';
 import type { PeerKeys } from './keys.ts';
 
 const DEFAULT_EXCLUDE = ['.*[\\-\\.]internal', '.*\\.replica', '__.*'];
@@ -40,7 +40,7 @@ function addFlow(draft: Draft, keys: PeerKeys, { from, to }: { from: string; to:
   const of = (...names: string[]) => prefixes.flatMap((prefix) => names.map((name) => prefix + name));
   const patterns = (key: string[], otherwise: string[]) =>
     keys.list(...key)?.map((each) => toPattern(keys, key, each)) ?? otherwise;
-  refuseJavaCode(keys, of('transforms'));
+  refuseRecordCode(keys, of);
   refuseJavaCode(keys, of('topic.filter.class'), /\.DefaultTopicFilter$/i);
   refuseJavaCode(keys, of('replication.policy.class'), /\.(Default|Identity)ReplicationPolicy$/i);
 

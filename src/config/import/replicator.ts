@@ -1,6 +1,6 @@
 import { NAME } from '../names.ts';
 import type { MirrorEntry } from '../schema.ts';
-import { addCluster, type Draft, literal, newDraft, refuseJavaCode, toPattern } from './draft.ts';
+import { addCluster, type Draft, literal, newDraft, refuseRecordCode, toPattern } from './draft.ts';
 import type { PeerKeys } from './keys.ts';
 
 /** A Confluent Replicator connector. Its two lists hold names, and only `topic.regex` is a pattern. */
@@ -8,8 +8,7 @@ export function fromReplicator(keys: PeerKeys): Draft {
   const draft = newDraft();
   addCluster(draft, keys, 'source', ['src.kafka.']);
   addCluster(draft, keys, 'target', ['dest.kafka.', 'producer.override.']);
-  refuseJavaCode(keys, ['transforms']);
-  for (const part of ['key', 'value', 'header']) refuseJavaCode(keys, [`${part}.converter`], /\.ByteArrayConverter$/i);
+  refuseRecordCode(keys);
 
   const regex = keys.text('topic.regex');
   const topics = [
