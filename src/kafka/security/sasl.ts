@@ -3,7 +3,7 @@ import { libraryApi } from '../api.ts';
 import type { Channel } from '../channel.ts';
 import { AccessError, BrokerError } from '../errors.ts';
 import { saslAuthenticateV2, saslHandshakeV1 } from '../library.ts';
-import type { Login } from './settings.ts';
+import { type Login, userOf } from './settings.ts';
 
 const handshakeApi = { ...libraryApi('SaslHandshake', saslHandshakeV1), plainHeaders: 'both' as const };
 const authenticateApi = libraryApi('SaslAuthenticate', saslAuthenticateV2);
@@ -33,7 +33,7 @@ interface Place extends Pick<Conversation, 'host' | 'clock' | 'signal'> {
 export async function logIn(channel: Channel, login: Login, place: Place): Promise<number> {
   await agreeOnMechanism(channel, login.mechanism, place.peer);
   let expiresAtMs = Infinity;
-  const as = 'username' in login ? login.username : 'principal' in login ? login.principal : undefined;
+  const as = userOf(login);
   const refusal = (why: string, remedy = remedyFor(login)) =>
     new AccessError({
       code: 'LOGIN_FAILED',

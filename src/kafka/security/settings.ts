@@ -57,13 +57,21 @@ export interface OAuthLogin {
 
 export type Login = PasswordLogin | KerberosLogin | OAuthLogin;
 
+/** Who logs in, where the settings tell it. */
+export function userOf(login: Login): string | undefined {
+  return 'username' in login ? login.username : 'principal' in login ? login.principal : undefined;
+}
+
 /** Java's `security.protocol`. */
 export function protocolOf({ tls, login }: Security): string {
   return login ? (tls ? 'SASL_SSL' : 'SASL_PLAINTEXT') : tls ? 'SSL' : 'PLAINTEXT';
 }
 
+export function hasPlainEndpoint({ login }: Security): boolean {
+  return login?.mechanism === 'OAUTHBEARER' && login.token.kind === 'endpoint' && !login.token.tls;
+}
+
 /** Whether the brokers, and any token endpoint, are reached over TLS. */
-export function isEncrypted({ tls, login }: Security): boolean {
-  const plainEndpoint = login?.mechanism === 'OAUTHBEARER' && login.token.kind === 'endpoint' && !login.token.tls;
-  return tls !== undefined && !plainEndpoint;
+export function isEncrypted(security: Security): boolean {
+  return security.tls !== undefined && !hasPlainEndpoint(security);
 }

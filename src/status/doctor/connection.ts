@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { ClientProperties } from '../../config/client-properties.ts';
 import { identityIn, openStore } from '../../kafka/security/keystore.ts';
-import { protocolOf, type TlsSettings } from '../../kafka/security/settings.ts';
+import { hasPlainEndpoint, protocolOf, type TlsSettings, userOf } from '../../kafka/security/settings.ts';
 import { readStore } from '../../kafka/security/tls.ts';
 import { formatDuration } from '../../model/units.ts';
 import { type Finding, findingsOf } from './finding.ts';
@@ -11,7 +11,7 @@ const RENEW_WITHIN_MS = 14 * 86_400_000;
 
 function describeLogin({ security }: ClientProperties): string {
   const { login } = security;
-  const user = login && ('username' in login ? login.username : 'principal' in login ? login.principal : undefined);
+  const user = login && userOf(login);
   return [protocolOf(security), login?.mechanism, user && `as ${user}`].filter(Boolean).join(' ');
 }
 
@@ -20,7 +20,8 @@ export function connected(clusterId: string, client: ClientProperties): Finding 
 }
 
 /** These hold whether or not the cluster answers, and often say why it does not. */
-export function judgeClient({ security: { tls, login }, unused }: ClientProperties, path?: string): Finding[] {
+export function judgeClient({ security, unused }: ClientProperties, path?: string): Finding[] {
+  const { tls, login } = security;
   const findings: Finding[] = [];
   if (unused.length > 0) {
     const fix = 'Nothing, unless one is misspelt, or is for TLS or SASL while security.protocol leaves that off.';
@@ -33,6 +34,11 @@ export function judgeClient({ security: { tls, login }, unused }: ClientProperti
   if (!tls && (login?.mechanism === 'PLAIN' || login?.mechanism === 'OAUTHBEARER')) {
     const message = `The ${login.mechanism === 'PLAIN' ? 'password' : 'token'} crosses the network unencrypted.`;
     findings.push(warning(message, 'Use a SASL_SSL listener.'));
+  }
+  if (hasPlainEndpoint(security)) {
+    findings.push(
+      warning('The client secret goes to the token endpoint unencrypted.', 'Give the endpoint an https URL.'),
+    );
   }
   return findings;
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { flowsOf } from '../../config/flows.ts';
 import { parseConfig } from '../../config/parse.ts';
 import type { Setting } from '../../kafka/configs.ts';
 import { RegistryState } from '../../routes/registry-state.ts';
@@ -6,7 +7,7 @@ import { judgeLink, judgeProducerExpiry } from './broker-risks.ts';
 import { judgeClient, judgeExpiry } from './connection.ts';
 import type { Finding } from './finding.ts';
 import { firstConfigText } from './first-config.ts';
-import { judgeRights, moveNeeds } from './needs.ts';
+import { judgeRights, moveNeeds, targetNeeds } from './needs.ts';
 import { judgeProbe } from './probe.ts';
 import { judgeResidency } from './residency.ts';
 
@@ -59,6 +60,16 @@ test('missing rights are grouped, and one that is needed only later is a warning
   ]);
 });
 
+test("a takeover needs to see MirrorMaker 2's group, or it could not tell that it still runs", () => {
+  const text = `clusters: { a: { bootstrap: "a:1" }, b: { bootstrap: "b:1" } }
+mirrors: { m: { from: a, to: b, takeover: { mm2_source_alias: old } } }`;
+  const [flow] = flowsOf(parseConfig(text, 'kferry.yaml', {}));
+  const needs = targetNeeds({ flow, journal: '_kferry-j', topics: [], groups: [] }, () => 1);
+  expect(judgeRights(needs, (_, name) => name !== 'old-mm2', 'to mirror')).toMatchObject([
+    { level: 'warning', message: expect.stringContaining('Describe on group old-mm2') },
+  ]);
+});
+
 test('a residency rule that cannot be stored is a problem', () => {
   const text = 'clusters: { eu: { bootstrap: "a:1", region: eu } }\nresidency: [{ topics: [pii], stay_in: [eu] }]';
   const config = parseConfig(text, 'kferry.yaml', {});
@@ -77,6 +88,10 @@ test('weak client settings and certificates near their end are warnings', () => 
     judgeClient({ security, unused: [] }),
   );
   expect(judged.map(levels)).toEqual(['warning', 'warning', '']);
+  const oauth = { mechanism: 'OAUTHBEARER', token: { kind: 'endpoint', url: 'http://idp/' }, extensions: [] };
+  expect(judgeClient({ security: { login: oauth, tls: tls(true) }, unused: [] })[0]?.message).toContain(
+    'client secret',
+  );
   expect([-1, 3, 30].map((days) => levels(judgeExpiry('It', days * DAY_MS)))).toEqual(['warning', 'warning', '']);
 });
 

@@ -64,6 +64,7 @@ export function targetNeeds(scope: Scope, partitionsOf: (topic: string) => numbe
     ...needs('topic', [REGISTRY_TOPIC], ['DescribeConfigs']),
     ...needs('group', [journal, ...groups], ['Read']),
     ...needs('topic', alias ? [`mm2-offsets.${alias}.internal`] : [], ['Read'], 'when a topic is taken over'),
+    ...needs('group', alias ? [`${alias}-mm2`] : [], ['Describe'], 'to see whether MirrorMaker 2 still runs'),
     ...needs('cluster', flow.mirror.acls ? [''] : [], ['Alter']),
   ];
 }
