@@ -48,8 +48,10 @@ function stacksOf(error: unknown): string {
 }
 
 process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-// `kferry … | head` closes the pipe early, which is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)));
+// `kferry … | head` closes the pipe early. The command goes on to its end, so that its exit code stays true.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') process.exit(report(error));
+});
 
 try {
   const named = words.find((word) => !word.startsWith('-') && word !== 'help');

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
@@ -58,4 +59,11 @@ test.concurrent('a broken config exits 2, and says where', async () => {
   const cwd = mkdtempSync(join(tmpdir(), 'kferry-'));
   writeFileSync(join(cwd, 'kferry.yaml'), 'clusters:\n  eu: { bootstrp: "localhost:9092" }\n');
   await expectError([], 2, /kferry\.yaml:2:9.*bootstrp[^]*bootstrap/, { cwd });
+});
+
+test.concurrent('properties from a pipe, which only one of several workers could read, exit 2', async () => {
+  const pipe = join(mkdtempSync(join(tmpdir(), 'kferry-')), 'client.properties');
+  execFileSync('mkfifo', [pipe]);
+  const flags = [...between(await closedPort(), await closedPort()), '--from-config', pipe, '--workers', '2'];
+  await expectError(flags, 2, /client\.properties is a pipe/, { timeoutMs: 60_000 });
 });

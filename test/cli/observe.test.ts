@@ -1,10 +1,13 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { resolve } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { configFor } from '../../src/config/choice.ts';
 import { serveDashboard } from '../../src/server/serve.ts';
 import { kferry } from '../support/index.ts';
+import { repoRoot } from '../support/paths.ts';
 
 /** Stands in for a cluster that is down: it counts who comes, and hangs up. */
 async function hangingUp() {
@@ -68,6 +71,16 @@ describe.concurrent('status', () => {
     const { code, stdout } = await kferry(['status', ...ends, '--topics', 't', '--check']);
     expect(code).toBe(1);
     expect(stdout).toMatch(/: unknown\n[^]*Cannot connect to cluster/);
+  });
+
+  test.each([
+    ['--check', 1],
+    ['--watch', 0],
+  ])('%s ends with its own exit code when nobody reads its output, as after "| head"', async (flag, expected) => {
+    const entry = resolve(repoRoot, process.env.KFERRY_TEST_BIN || 'src/cli/main.ts');
+    const child = spawn(process.execPath, [entry, 'status', ...ends, flag], { stdio: ['ignore', 'pipe', 'ignore'] });
+    child.stdout.destroy();
+    expect((await once(child, 'exit'))[0]).toBe(expected);
   });
 
   test.each([

@@ -19,13 +19,17 @@ const at = (level: keyof Log) => (message: string, fields?: LogFields) => post({
 const log = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 const options = { ...(await flowsFromFlags(flags)), region: flags.region, log, signal: stop.signal };
 
+let reported: string | undefined;
 while (!stop.signal.aborted) {
   try {
     await mirror({ ...options, onProgress: (flows) => post({ kind: 'progress', flows }) });
   } catch (error) {
-    // The parent meets the same failure to start, and reports it.
     if (!(error instanceof KferryError)) throw error;
     await sleep(systemClock, RETRY_MS, stop.signal).catch(() => {});
+    // By now a parent that met the same failure has reported it, and stopped us.
+    if (!stop.signal.aborted && error.message !== reported)
+      log.error(`Cannot start; retrying. ${error.message} ${error.remedy}`);
+    reported = error.message;
   }
 }
 if (process.connected) process.disconnect?.();

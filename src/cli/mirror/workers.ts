@@ -1,10 +1,12 @@
 import { fork } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
+import { flowsOf } from '../../config/flows.ts';
 import { mirror } from '../../failover/mirror.ts';
 import { combineProgress, type FlowProgress } from '../../mirror/progress.ts';
 import type { MirrorOptions, MirrorResult } from '../../mirror/run.ts';
 import { onAbort } from '../../model/abort.ts';
-import { KferryError } from '../../model/errors.ts';
+import { KferryError, usageError } from '../../model/errors.ts';
 import type { Log, LogFields } from '../../model/log.ts';
 import type { MirrorFlags } from '../mirror-flags.ts';
 import { keepHeapSmall } from './heap.ts';
@@ -24,7 +26,7 @@ function startWorker(flags: WorkerFlags, onMessage: (message: WorkerMessage) => 
   const child = fork(entry, [JSON.stringify(flags)]).on('message', onMessage);
   const exited = new Promise<void>((resolve, reject) => {
     child.on('error', reject).on('exit', (code, signal) => {
-      if (code === 0 || child.killed) return resolve();
+      if (child.killed) return resolve();
       const message = `A worker (pid ${child.pid}) ended unasked, with ${signal ?? `exit code ${code}`}.`;
       reject(
         new KferryError({ code: 'WORKER_DIED', message, remedy: 'Start the mirror again: it goes on where it was.' }),
@@ -34,9 +36,19 @@ function startWorker(flags: WorkerFlags, onMessage: (message: WorkerMessage) => 
   return { exited, stop: () => child.killed || child.kill() };
 }
 
+/** Each worker opens the files for itself, and all but the first would find a pipe empty. */
+function refusePipes(flags: WorkerFlags, { config, flows = flowsOf(config) }: MirrorOptions): void {
+  const files = [flags.config, ...flows.flatMap(({ source, target }) => [source.properties, target.properties])];
+  const pipe = files.find((file) => file && existsSync(file) && statSync(file).isFIFO());
+  if (pipe === undefined) return;
+  const message = `${pipe} is a pipe, which only one of ${flags.workers} workers could read.`;
+  throw usageError({ code: 'BAD_ARGUMENTS', message, remedy: 'Give a file, or leave out --workers.' });
+}
+
 /** Runs one worker here and the rest as child processes. They share the work as workers on other machines would. */
 export async function runWorkers(flags: WorkerFlags, options: MirrorOptions & { log: Log }): Promise<MirrorResult> {
   const { region, untilCaughtUp } = flags;
+  if (flags.workers > 1) refusePipes(flags, options);
   keepHeapSmall();
   const others: FlowProgress[][] = [];
   const failure = new AbortController();

@@ -14,7 +14,7 @@ export interface FollowFlags {
   output: 'table' | 'json';
 }
 
-/** Prints one reading and returns it. With `--watch` it prints them until Ctrl-C, and returns none. */
+/** Prints one reading and returns it. With `--watch` it prints them until Ctrl-C or a closed pipe, and returns none. */
 export async function follow<Found extends object>(
   { terminal, signal }: Cli,
   report: Report<Found>,
@@ -33,10 +33,13 @@ export async function follow<Found extends object>(
     await report.show(found);
     terminal.print();
   };
+  const unread = new AbortController();
+  process.stdout.once('error', () => unread.abort());
+  const end = AbortSignal.any([signal, unread.signal]);
   try {
-    for (;;) await showNext().then(() => sleep(systemClock, EVERY_MS, signal));
+    for (;;) await showNext().then(() => sleep(systemClock, EVERY_MS, end));
   } catch (error) {
-    if (!signal.aborted) throw error;
+    if (!end.aborted) throw error;
     return undefined;
   }
 }

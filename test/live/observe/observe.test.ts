@@ -115,6 +115,17 @@ describe.concurrent('seen from outside', () => {
     await eventually(async () => (await metric(url, 'mirror_lag_seconds')) > 4, { timeoutMs: 20_000 });
   });
 
+  test('a worker that is stopped by itself ends the mirror, whose figures would otherwise stand still', async () => {
+    const topic = freshName('bereft');
+    await a.judge.createTopic(topic);
+    await using mirror = ab.start(topic, '--workers', '2');
+    const { workers } = await untilStatus(topic, { workers: [{ shards: 6 }, { shards: 6 }] });
+    const child = workers.map(({ label }) => Number(/pid (\d+)/.exec(label)[1])).find((pid) => pid !== mirror.pid);
+    process.kill(child, 'SIGTERM');
+    await mirror.waitFor(`A worker (pid ${child}) ended unasked`);
+    expect((await mirror.result).code).toBe(1);
+  });
+
   test.skipIf(lacks('chromium'))(
     'the page shows flows, residency, racks and moves, and a hostile group as text',
     async () => {
