@@ -22,6 +22,9 @@ export function outputOption() {
     .env('KFERRY_OUTPUT');
 }
 
+/** The parser of a flag that may be repeated. */
+export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
 /** For `addHelpText('after', …)`. */
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;

@@ -7,12 +7,11 @@ import { DEFAULT_CONFIG_FILE, loadConfig } from '../config/load.ts';
 import { parseRegion, parseStart } from '../config/values.ts';
 import { usageError } from '../model/errors.ts';
 import { configOption } from './cluster-flags.ts';
+import { collect } from './command.ts';
 
 export interface MirrorFlags extends MirrorChoice {
   config?: string;
 }
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 /** Adds the flags that say which mirrors a command is about: those of a config file, or one given by addresses. */
 export function withMirrorFlags<A extends unknown[], O extends OptionValues, G extends OptionValues>(

@@ -4,7 +4,7 @@ import type { ClusterConfig, Config, MirrorConfig, Shape, Start } from './config
 import { type Flow, flowName, flowsOf } from './flows.ts';
 import { clusterAt, type OneWayChoice, oneWayMirror, parsePatternList, parseTopicList } from './from-flags.ts';
 import { named } from './names.ts';
-import { parseBootstrap } from './values.ts';
+import { plainBootstrap } from './values.ts';
 
 /** What the flags of a between-clusters command say. `from` and `to` are addresses, or names in the config file. */
 export interface MirrorChoice extends OneWayChoice {
@@ -50,7 +50,7 @@ export function configFor(choice: MirrorChoice, file?: Config): Config {
 /** An address that the file knows stands for that cluster, with its region and login. */
 export function findCluster(given: string, clusters: ReadonlyMap<string, ClusterConfig>): ClusterConfig {
   if (!isAddress(given)) return named('cluster', given, clusters);
-  const address = parseBootstrap(given);
+  const address = plainBootstrap(given);
   return clusters.values().find(({ bootstrap }) => bootstrap === address) ?? clusterAt(address);
 }
 

@@ -5,11 +5,11 @@ import { type Pattern, parsePattern } from '../model/patterns.ts';
 import { type ClusterConfig, MIRROR_DEFAULTS, type MirrorConfig } from './config.ts';
 import { sameCluster } from './flows.ts';
 import { NAME, NAME_RULE } from './names.ts';
-import { parseBootstrap, parseTopicPattern } from './values.ts';
+import { plainBootstrap, parseTopicPattern } from './values.ts';
 
 /** A cluster known only by its address. */
 export function clusterAt(address: string, properties?: string): ClusterConfig {
-  const bootstrap = parseBootstrap(address);
+  const bootstrap = plainBootstrap(address);
   return { name: bootstrap, bootstrap, properties: properties && resolve(properties), requireTls: false };
 }
 

@@ -99,7 +99,7 @@ test.for([
   [`${CLUSTERS}residency: [{ topics: ['pii\\\\..*'], stay_in: eu }]`, /^5:24: .*doubled backslash/],
   [
     'clusters: { a: { bootstrap: "a:1", require_tls: true, schema_registry: "http://s" } }',
-    /^1:72: .*require_tls.*Use https/,
+    /^1:55: .*require_tls.*Use https/,
   ],
   [mirror('from: eu, to: us, topics: ["a\\.b"]'), /single quotes/],
   [mirror('from: eu, to: us, topics: { a: b }'), /must be text or a list/],

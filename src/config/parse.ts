@@ -7,7 +7,7 @@ import { ConfigDocument, type Environment } from './document.ts';
 import { readMirror } from './mirror-entry.ts';
 import { Place } from './place.ts';
 import type { ClusterEntry } from './schema.ts';
-import { parseBootstrap, parseRegion, parseTopicPattern } from './values.ts';
+import { plainBootstrap, parseRegion, parseTopicPattern } from './values.ts';
 
 /** Reads the text of a `kferry.yaml`. `file` names it in errors, and its paths are relative to it. */
 export function parseConfig(text: string, file: string, environment: Environment): Config {
@@ -46,7 +46,7 @@ function readCluster(name: string, entry: ClusterEntry, place: Place, locate: Lo
   }
   return {
     name,
-    bootstrap: place.at('bootstrap').list(entry.bootstrap, parseBootstrap).join(','),
+    bootstrap: place.at('bootstrap').list(entry.bootstrap, plainBootstrap).join(','),
     properties: locate(entry.properties),
     id: entry.id,
     region: place.at('region').value(entry.region, parseRegion),

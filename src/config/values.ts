@@ -1,3 +1,4 @@
+import { formatAddress, parseBootstrap } from '../kafka/address.ts';
 import { usageError } from '../model/errors.ts';
 import { type Pattern, parsePattern } from '../model/patterns.ts';
 import { isLegalTopicName, STATE_TOPIC_PREFIX } from '../model/topics.ts';
@@ -7,19 +8,12 @@ import type { Start } from './config.ts';
 
 const bad = (message: string, remedy: string) => usageError({ code: 'BAD_VALUE', message, remedy });
 
-/** Like the Java client, this takes and ignores a listener name before the host. */
-export function parseBootstrap(text: string): string {
-  const addresses = text.split(',').flatMap((part) => part.trim().replace(/^[\w-]+:\/\//, '') || []);
-  const isAddress = (address: string) => {
-    const port = Number(/^(?:\[[\w:.%]+\]|[\w.-]+):(\d+)$/.exec(address)?.[1]);
-    return port >= 1 && port <= 65_535;
-  };
-  if (addresses.length > 0 && addresses.every(isAddress)) return addresses.join(',');
-  const shown = text.replace(/^.*@/s, '…@');
-  throw bad(
-    `"${shown}" is not a broker's address.`,
-    'Write HOST:PORT, as in kafka-1:9092, with commas between several.',
-  );
+/** One spelling for a list of addresses. Like the Java client, this ignores listener names and empty entries. */
+export function plainBootstrap(text: string): string {
+  // A login is no address, and the error must not quote it.
+  const entries = text.replace(/^.*@/s, '…@').split(',');
+  const addresses = entries.flatMap((entry) => entry.trim().replace(/^[\w-]+:\/\//, '') || []);
+  return parseBootstrap(addresses.join(',')).map(formatAddress).join(',');
 }
 
 /** Outside brackets and braces: a doubled backslash, or a character that is neither a name's nor an operator. */

@@ -4,7 +4,7 @@ import { DEFAULT_CONFIG_FILE } from '../../config/load.ts';
 import { NAME, NAME_RULE } from '../../config/names.ts';
 import { usageError } from '../../model/errors.ts';
 import { configOption, connectOptions } from '../cluster-flags.ts';
-import { type CommandDefinition, examples } from '../command.ts';
+import { type CommandDefinition, collect, examples } from '../command.ts';
 
 interface Flags {
   from?: string;
@@ -15,7 +15,6 @@ interface Flags {
   commandConfig?: string[];
 }
 
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const wrong = (message: string, remedy: string) => usageError({ code: 'BAD_ARGUMENTS', message, remedy });
 
 /** `NAME=VALUE`, or just the value. */
@@ -72,7 +71,7 @@ const init: CommandDefinition = (command, cli) =>
       const clusters = clustersFrom(listed, flags);
       if (flags.topics && clusters.length < 2) throw wrong('--topics needs two clusters.', 'Give --from and --to.');
       const patterns = (lists?: string[]) => lists && parsePatternList(lists).map(({ source }) => source);
-      const { draftConfig, writeFirstConfig } = await import('../../status/doctor/init.ts');
+      const { draftConfig, writeFirstConfig } = await import('../../status/init/init.ts');
       const options = {
         path: flags.config ?? DEFAULT_CONFIG_FILE,
         topics: patterns(flags.topics),

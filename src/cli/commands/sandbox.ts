@@ -1,5 +1,5 @@
-import { once } from 'node:events';
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { whenAborted } from '../../model/abort.ts';
 import { configText } from '../../sandbox/config-text.ts';
 import { DEFAULT_VERSION, type Properties } from '../../sandbox/options.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
@@ -75,7 +75,7 @@ const sandbox: CommandDefinition = (command, { terminal, signal }) =>
         onProgress: (message) => terminal.note(message),
       });
       show(running, terminal, output === 'json');
-      const crash = await Promise.race([running.crashed, once(signal, 'abort').then(() => undefined)]);
+      const crash = await Promise.race([running.crashed, whenAborted(signal)]);
       if (crash) throw crash;
     });
 

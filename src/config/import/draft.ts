@@ -3,7 +3,7 @@
 import { KferryError } from '../../model/errors.ts';
 import { parsePattern } from '../../model/patterns.ts';
 import type { ClusterEntry, MirrorEntry } from '../schema.ts';
-import { parseBootstrap } from '../values.ts';
+import { plainBootstrap } from '../values.ts';
 import type { PeerKeys } from './keys.ts';
 
 export interface Draft {
@@ -34,7 +34,7 @@ export function addCluster(draft: Draft, keys: PeerKeys, name: string, prefixes:
 function bootstrapOf(draft: Draft, keys: PeerKeys, name: string, candidates: string[]): string {
   const given = keys.text(...candidates);
   // A connector may leave its target to the Connect worker, or take an address from a config provider.
-  if (given && !given.includes('${')) return checked(keys, candidates, () => parseBootstrap(given));
+  if (given && !given.includes('${')) return checked(keys, candidates, () => plainBootstrap(given));
   const variable = `${name.toUpperCase().replace(/\W/g, '_').replace(/^\d/, '_$&')}_BOOTSTRAP`;
   draft.notes.add(`The file does not give the address of ${name}. Set ${variable}, or write it in.`);
   return `\${${variable}}`;

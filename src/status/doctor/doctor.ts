@@ -1,18 +1,14 @@
 import type { ClusterConfig, Config } from '../../config/config.ts';
-import { type Flow, targetTopicName } from '../../config/flows.ts';
-import type { Runtime } from '../../kafka/channel.ts';
-import { grantCommand } from '../../kafka/grants.ts';
+import type { Flow } from '../../config/flows.ts';
 import { type Rights, readRights } from '../../kafka/rights.ts';
-import { isStateTopic } from '../../model/topics.ts';
 import { REGISTRY_TOPIC, Registry } from '../../routes/registry.ts';
-import { judgeLink, judgeProducerExpiry } from './broker-risks.ts';
 import { type Finding, findingsOf, guarded } from './finding.ts';
-import { judgeRights, moveNeeds, type Need, type Scope, sourceNeeds, targetNeeds } from './needs.ts';
+import { judgeRights, moveNeeds, type Need, sourceNeeds, targetNeeds } from './needs.ts';
 import { PROBE_TOPIC, probeProducerIds } from './probe.ts';
 import { judgeResidency } from './residency.ts';
-import { readRegistry, scopeOf } from './scope.ts';
-import { openSite, readBrokerFacts, readTopicFacts, type Site } from './site.ts';
-import { judgeCopies, judgeTopics, type TopicFacts } from './topic-risks.ts';
+import { type Duties, readRegistry, type Surveyed, scopeOf } from './scope.ts';
+import { checkSettings } from './settings.ts';
+import { openSite, readTopicFacts, type Site } from './site.ts';
 
 export interface DoctorSubject {
   /** One that is in none of the flows is checked for moving partitions. */
@@ -25,7 +21,6 @@ export interface DoctorOptions {
   signal?: AbortSignal;
   /** Leaves out the probe of producer ids and clocks, which writes to a topic of its own. */
   readOnly?: boolean;
-  runtimeFor?: (cluster: ClusterConfig) => Runtime;
 }
 
 export interface Diagnosis {
@@ -34,25 +29,12 @@ export interface Diagnosis {
   warnings: number;
 }
 
-/** A flow's scope with the source's topics as they are set. */
-type Surveyed = Scope & { facts: ReadonlyMap<string, TopicFacts> };
-
-/** What is asked of one cluster. */
-interface Duties {
-  reads: Surveyed[];
-  writes: Surveyed[];
-  moves: boolean;
-}
-
 /** Checks connections, rights and settings. Whatever is wrong with a cluster is a finding, and never thrown. */
 export async function diagnose(subject: DoctorSubject, options: DoctorOptions = {}): Promise<Diagnosis> {
   const { clusters, flows = [], residency = [] } = subject;
   const { signal } = options;
   using stack = new DisposableStack();
-  const open = async (config: ClusterConfig) => ({
-    config,
-    ...(await openSite(config, stack, { signal, runtime: options.runtimeFor?.(config) })),
-  });
+  const open = async (config: ClusterConfig) => ({ config, ...(await openSite(config, stack, signal)) });
   const visited = await Promise.all(clusters.map(open));
   const at = ({ name }: ClusterConfig) => visited.find(({ config }) => config.name === name);
 
@@ -140,48 +122,4 @@ function needsOf({ topics }: Site, { reads, writes, moves }: Duties): Map<string
 function mayStoreRules({ topics }: Site, rights: Rights): boolean {
   const may = (operation: 'Write' | 'Create') => rights('topic', REGISTRY_TOPIC, operation);
   return may('Write') && (topics.has(REGISTRY_TOPIC) || may('Create'));
-}
-
-async function checkSettings(site: Site, { reads, writes, moves }: Duties, signal?: AbortSignal): Promise<Finding[]> {
-  const copies = writes.flatMap(({ flow, facts }) =>
-    [...facts.values()].map((source) => ({ source, name: targetTopicName(flow, source.name) })),
-  );
-  const isOurs = (name: string) => isStateTopic(name) && !name.startsWith(PROBE_TOPIC);
-  const [targets, state, brokers] = await Promise.all([
-    readTopicFacts(
-      site,
-      copies.map(({ name }) => name),
-      signal,
-    ),
-    readTopicFacts(site, site.topics.keys().filter(isOurs), signal),
-    moves ? [] : readBrokerFacts(site, signal),
-  ]);
-  const pairs = copies.flatMap(({ source, name }) => {
-    const target = targets.get(name);
-    return target ? [{ source, target }] : [];
-  });
-  const findings = [
-    ...judgeTopics('source', [...new Map(reads.flatMap(({ facts }) => [...facts])).values()]),
-    ...judgeTopics('target', [...targets.values()]),
-    ...judgeTopics('state', [...state.values()]),
-    ...judgeCopies(pairs),
-    ...(reads.length > 0 ? judgeLink('source', brokers) : []),
-    ...(writes.length > 0 ? judgeLink('target', brokers) : []),
-    ...(writes.length > 0 ? judgeProducerExpiry(brokers, oldestRecordMs(copies.map(({ source }) => source))) : []),
-  ];
-  const { ok, skipped } = findingsOf('settings');
-  if (brokers.some(({ settings }) => settings.size === 0)) {
-    const grant = grantCommand({ resource: 'cluster', names: [], operations: ['DescribeConfigs'] }, site.user);
-    findings.push(skipped("The brokers' own settings may not be read. Only doctor needs them.", grant));
-  }
-  return findings.length > 0 ? findings : [ok('No setting that was checked weakens the guarantee.')];
-}
-
-/** A compacted topic, and one without retention, can hold records of any age. */
-function oldestRecordMs(topics: readonly TopicFacts[]): number {
-  const keptMs = ({ settings }: TopicFacts) =>
-    settings['cleanup.policy']?.includes('delete') && Number(settings['retention.ms']) >= 0
-      ? Number(settings['retention.ms'])
-      : Infinity;
-  return topics.reduce((oldest, topic) => Math.max(oldest, keptMs(topic)), 0);
 }

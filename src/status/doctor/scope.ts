@@ -13,8 +13,19 @@ import { KferryError } from '../../model/errors.ts';
 import { type Finding, findingsOf, some } from './finding.ts';
 import type { Scope } from './needs.ts';
 import type { Site } from './site.ts';
+import type { TopicFacts } from './topic-risks.ts';
 
 const { ok, skipped, warning, problem } = findingsOf('topics');
+
+/** A flow's scope with the source's topics as they are set. */
+export type Surveyed = Scope & { facts: ReadonlyMap<string, TopicFacts> };
+
+/** What is asked of one cluster. */
+export interface Duties {
+  reads: Surveyed[];
+  writes: Surveyed[];
+  moves: boolean;
+}
 
 /** What a flow would copy now. The findings are about its source. */
 export async function scopeOf(

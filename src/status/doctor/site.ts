@@ -1,5 +1,5 @@
 import type { ClusterConfig } from '../../config/config.ts';
-import { type ConnectOptions, connect, securityOf } from '../../config/connect.ts';
+import { connect, securityOf } from '../../config/connect.ts';
 import { parseBootstrap } from '../../kafka/address.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
 import { brokerSettings, topicSettings } from '../../kafka/configs.ts';
@@ -26,7 +26,7 @@ export interface Site {
 export async function openSite(
   config: ClusterConfig,
   stack: DisposableStack,
-  { signal, runtime }: ConnectOptions,
+  signal?: AbortSignal,
 ): Promise<{ findings: Finding[]; site?: Site }> {
   const findings: Finding[] = [];
   let site: Site | undefined;
@@ -34,8 +34,8 @@ export async function openSite(
     const client = await securityOf(config);
     const { tls, login } = client.security;
     findings.push(...judgeClient(client, config.properties));
-    findings.push(...(await checkClientCertificate(tls, (runtime?.clock ?? systemClock).wallMs())));
-    const cluster = stack.use(await connect(config, { signal, runtime }));
+    findings.push(...(await checkClientCertificate(tls, systemClock.wallMs())));
+    const cluster = stack.use(await connect(config, { signal }));
     findings.unshift(connected(cluster.id, client));
     const brokers = await checkBrokers(cluster, parseBootstrap(config.bootstrap), signal);
     findings.push(...brokers.findings);

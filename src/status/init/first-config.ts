@@ -1,7 +1,7 @@
 import { Document } from 'yaml';
 import { CONFIG_VERSION } from '../../config/schema.ts';
 import { plural } from '../../model/units.ts';
-import { some } from './finding.ts';
+import { some } from '../doctor/finding.ts';
 
 export interface ClusterSketch {
   name: string;
