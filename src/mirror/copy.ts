@@ -10,7 +10,7 @@ import { sourceOffset, targetOffset } from '../model/offsets.ts';
 import { advanceSequence, stamp } from '../records/stamp.ts';
 import type { Link } from '../routes/link.ts';
 import type { FlowContext, Tally } from './context.ts';
-import { type Cursor, confirm, confirmedEnd, firstUnconfirmed, sequenceOf } from './cursor.ts';
+import { type Cursor, confirm, confirmedEnd, copyOf, firstUnconfirmed, sequenceOf } from './cursor.ts';
 import { Intake } from './intake.ts';
 import { Outbox } from './outbox.ts';
 import { narrowRefusal, reactionTo } from './refusals.ts';
@@ -235,7 +235,7 @@ export class PartitionCopy implements Passenger {
       const startedMs = clock.nowMs();
       const leader = await leaderOf(target, this.link.target, this.partition);
       // A later resync may begin before this one notices its end, so this one works on a copy.
-      const cursor = structuredClone(this.cursor);
+      const cursor = copyOf(this.cursor);
       const log = { cluster: target, leader, compacted: this.link.targetCompacted, signal };
       const stop = (await settle(log, this.link, cursor, newEpoch)) ?? (await verdict?.());
       signal.throwIfAborted();

@@ -35,7 +35,7 @@ test('the offset map lists each confirmed record where it landed, also across be
       landed.push(...records.splice(0, count).map((record) => ({ ...record, target: target++ })));
       cursor = loadCursor(JSON.parse(JSON.stringify(storeCursor(cursor))), 'a test');
     }
-    const mapped = cursor.runs.flatMap(({ length, ...run }) =>
+    const mapped = [...cursor.runs].flatMap(({ length, ...run }) =>
       Array.from({ length }, (_, n) => ({ origin: run.origin, offset: run.offset + n, target: run.target + n })),
     );
     expect(mapped).toEqual(landed);
@@ -57,7 +57,8 @@ test('a cursor of format 1 opens, and one of a later format is refused', () => {
     '{"version":1,"next":20,"sourceEpoch":4,"floor":8,"targetEpoch":2,"idHigh":1801453568,"epoch":0,"sequences":[8],' +
       '"pending":"HgoA","runs":"AAoAAAoGAAA=","sealedRuns":0,"origins":[-9]}',
   );
-  expect(loadCursor(stored, 'a test')).toMatchObject({
+  const cursor = loadCursor(stored, 'a test');
+  expect({ ...cursor, pending: [...cursor.pending], runs: [...cursor.runs] }).toMatchObject({
     next: 20,
     sequences: new Map([[-9, 8]]),
     pending: [{ offset: 15, length: 5, origin: -9 }],

@@ -7,12 +7,8 @@ import { type SourceOffset, sourceOffset, type TargetOffset, targetOffset } from
 import { advanceSequence } from '../records/stamp.ts';
 import type { OriginId } from '../routes/origin.ts';
 import type { Span } from './parcel.ts';
+import { Runs } from './runs.ts';
 import type { Stop } from './stop.ts';
-
-/** Records that are consecutive on both sides. One of length 0 marks where copying went on after a recovery. */
-export interface Run extends Span {
-  target: TargetOffset;
-}
 
 export interface Cursor {
   /** Where to fetch after the pending records. */
@@ -31,9 +27,9 @@ export interface Cursor {
   /** Each origin's first unconfirmed sequence. */
   sequences: Map<OriginId, number>;
   /** Offsets that are promised, in this order, to the sequences that follow. */
-  pending: Span[];
+  pending: Runs;
   /** The newest part of the offset map. The last run may still grow. */
-  runs: Run[];
+  runs: Runs;
   /** How many earlier runs have gone to the offsets topic. */
   sealedRuns: number;
   /** The source's high watermark when it was last fetched, which is all that is known of it after a disaster. */
@@ -50,15 +46,26 @@ export function newCursor(next: SourceOffset, idHigh: number): Cursor {
     idHigh,
     epoch: 0,
     sequences: new Map(),
-    pending: [],
-    runs: [],
+    pending: new Runs(),
+    runs: new Runs(),
     sealedRuns: 0,
+  };
+}
+
+export function copyOf(cursor: Cursor): Cursor {
+  const { sequences, pending, runs, stop } = cursor;
+  return {
+    ...cursor,
+    sequences: new Map(sequences),
+    pending: pending.copy(),
+    runs: runs.copy(),
+    stop: stop && { ...stop },
   };
 }
 
 /** Every committed source record below this is in the target, unless a loss was announced. */
 export function firstUnconfirmed(cursor: Cursor): SourceOffset {
-  return cursor.pending[0]?.offset ?? cursor.next;
+  return cursor.pending.at(0)?.offset ?? cursor.next;
 }
 
 /** The target offset after our last confirmed record, or 0. */
@@ -75,11 +82,9 @@ function continues(before: Span | undefined, after: Span): before is Span {
   return before?.origin === after.origin && before.offset + before.length === after.offset;
 }
 
-/** The cursor keeps the spans, and changes them. */
 export function promise(cursor: Cursor, spans: readonly Span[], next: SourceOffset, sourceEpoch: number): void {
   for (const span of spans) {
-    const last = cursor.pending.at(-1);
-    if (continues(last, span)) last.length += span.length;
+    if (continues(cursor.pending.at(-1), span)) cursor.pending.lengthenLast(span.length);
     else cursor.pending.push(span);
   }
   if (next <= cursor.next) return;
@@ -90,20 +95,21 @@ export function promise(cursor: Cursor, spans: readonly Span[], next: SourceOffs
 
 /** Records that the first `count` pending records are in the target, from `target` on. */
 export function confirm(cursor: Cursor, count: number, target: TargetOffset): void {
-  let whole = 0;
+  const { pending, runs } = cursor;
+  let [whole, part] = [0, 0];
   for (let done = 0; done < count; ) {
-    const span = present(cursor.pending[whole], 'a promise for every record sent');
+    const span = present(pending.at(whole), 'a promise for every record sent');
     const length = Math.min(span.length, count - done);
-    const last = cursor.runs.at(-1);
-    if (continues(last, span) && last.target + last.length === target + done && last.length > 0) last.length += length;
-    else cursor.runs.push({ offset: span.offset, length, origin: span.origin, target: targetOffset(target + done) });
+    const last = runs.at(-1);
+    if (continues(last, span) && last.target + last.length === target + done && last.length > 0)
+      runs.lengthenLast(length);
+    else runs.push({ offset: span.offset, length, origin: span.origin, target: targetOffset(target + done) });
     cursor.sequences.set(span.origin, advanceSequence(sequenceOf(cursor, span.origin), length));
-    span.offset = sourceOffset(span.offset + length);
-    span.length -= length;
-    if (span.length === 0) whole++;
+    if (length === span.length) whole++;
+    else part = length;
     done += length;
   }
-  if (whole > 0) cursor.pending.splice(0, whole);
+  pending.drop(whole, part);
   cursor.floor = targetOffset(target + count);
 }
 
@@ -137,6 +143,6 @@ export function landedThrough(cursor: Cursor, origin: OriginId, endSequence: num
 /** The only way out of a promise: a new epoch, under which the sequences start again and stand for nothing yet. */
 export function startEpoch(cursor: Cursor, next: SourceOffset): void {
   const vouchedUpTo = Math.min(next, firstUnconfirmed(cursor), cursor.vouchedUpTo ?? Infinity);
-  const unpromised = { epoch: cursor.epoch + 1, sequences: new Map(), pending: [], stop: undefined };
+  const unpromised = { epoch: cursor.epoch + 1, sequences: new Map(), pending: new Runs(), stop: undefined };
   Object.assign(cursor, { next, vouchedUpTo, ...unpromised });
 }

@@ -122,7 +122,9 @@ export class Intake {
     if (!this.#gate.lets(link, fetched, () => this.#owner.advance())) return;
     const from = this.fetchAt;
     const promised =
-      from < cursor.next ? { spans: cursor.pending, end: cursor.next, leaderEpoch: cursor.sourceEpoch } : undefined;
+      from < cursor.next
+        ? { spans: [...cursor.pending], end: cursor.next, leaderEpoch: cursor.sourceEpoch }
+        : undefined;
     const frames: Frame[] = [];
     const allocate = (sizeBytes: number) => present(frames[frames.push(new Frame(sizeBytes, true)) - 1]).bytes;
     const packed = pack({

@@ -15,8 +15,9 @@ import { batchesIn, offsetAfter } from '../records/batch.ts';
 import { decodeBatch } from '../records/decode.ts';
 import { encodeBatch } from '../records/encode.ts';
 import type { OriginId } from '../routes/origin.ts';
-import type { Cursor, Run } from './cursor.ts';
-import { type Ends, packSpans, partitionKey, SHARDS, shardOf, toRuns, VERSION } from './stored.ts';
+import type { Cursor } from './cursor.ts';
+import type { Run, Runs } from './runs.ts';
+import { type Ends, packRuns, partitionKey, SHARDS, shardOf, unpackRuns, VERSION } from './stored.ts';
 
 export const OFFSETS_TOPIC = `${STATE_TOPIC_PREFIX}offsets`;
 
@@ -28,7 +29,7 @@ export interface Segment {
   first: number;
   end: number;
   origins: OriginId[];
-  /** As in a stored cursor: `toRuns` reads them. */
+  /** As in a stored cursor: `unpackRuns` reads them. */
   runs: string;
   /** The segment is of no more use once the target's log starts here. */
   targetEnd: number;
@@ -39,11 +40,12 @@ export function mapKey(link: Ends, partition: number, cursor: Pick<Cursor, 'idHi
   return `${partitionKey(link, partition)}/${cursor.idHigh}`;
 }
 
-export function segmentRecord(map: string, first: number, runs: readonly Run[]): KafkaRecord {
+export function segmentRecord(map: string, first: number, runs: Runs): KafkaRecord {
   const origins: OriginId[] = [];
-  const targetEnd = runs.reduce((end, run) => Math.max(end, run.target + run.length), 0);
+  let targetEnd = 0;
+  for (const { target, length } of runs) targetEnd = Math.max(targetEnd, target + length);
   const end = first + runs.length;
-  const segment: Segment = { version: VERSION, first, end, runs: packSpans(runs, origins), origins, targetEnd };
+  const segment: Segment = { version: VERSION, first, end, runs: packRuns(runs, origins), origins, targetEnd };
   return entryRecord(`${map} ${first}+${runs.length}`, segment);
 }
 
@@ -108,9 +110,9 @@ export async function runsOf(
 ): Promise<Run[]> {
   const wanted = mapKey(link, partition, cursor);
   const runs: Run[] = [];
-  const place = (first: number, some: readonly Run[]) => some.forEach((run, index) => (runs[first + index] = run));
+  const place = (first: number, some: Runs) => [...some].forEach((run, index) => (runs[first + index] = run));
   await new SegmentReader(target, shardOf(link.source.id, partition)).read((map, _key, segment) => {
-    if (segment && map === wanted) place(segment.first, toRuns(segment.runs, segment.origins));
+    if (segment && map === wanted) place(segment.first, unpackRuns(segment.runs, segment.origins));
   }, signal);
   place(cursor.sealedRuns, cursor.runs);
   return runs.filter(Boolean);

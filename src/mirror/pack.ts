@@ -10,7 +10,7 @@ import { Blocked, Ledger } from './pack/ledger.ts';
 import { DECODING_BYTES, OVERRUN, RUN_BYTES, RUN_PLAIN_BYTES, WORK_BYTES } from './pack/limits.ts';
 import { Parcels } from './pack/parcels.ts';
 import { asBlocked, mix, planSteps, type Step } from './pack/steps.ts';
-import type { Packed, PackRequest } from './parcel.ts';
+import type { Packed, PackRequest, Parcel } from './parcel.ts';
 
 /** Turns what was fetched from a partition into batches for its target. It leaves the fetched bytes as they are. */
 export function pack(request: PackRequest): Packed {
@@ -29,7 +29,7 @@ export function pack(request: PackRequest): Packed {
 
   const next = sourceOffset(ledger.next);
   const packed: Packed = {
-    parcels: packer.parcels.finish(),
+    parcels: packer.finish(),
     spans: ledger.spans,
     next,
     hasMore: !blocked && done < steps.length,
@@ -48,15 +48,16 @@ export function pack(request: PackRequest): Packed {
 /** Performs the steps of one call, in order. */
 class Packer {
   readonly ledger: Ledger;
-  readonly parcels: Parcels;
   droppedBytes = 0;
   workBytes = 0;
 
+  private readonly parcels: Parcels;
   private readonly request: PackRequest;
   private readonly steps: readonly Step[];
   /** The steps before `runEnd` that need opening are open in `run`, or, without one, must be opened singly. */
   private run: RecordCursor | undefined = undefined;
   private runEnd = 0;
+  private opened: RecordCursor | undefined = undefined;
 
   constructor(request: PackRequest, steps: readonly Step[]) {
     this.request = request;
@@ -87,10 +88,17 @@ class Packer {
     return true;
   }
 
+  finish(): Parcel[] {
+    this.opened?.close();
+    return this.parcels.finish();
+  }
+
   private open(index: number): RecordCursor {
     const { batch } = this.steps[index]!;
     if (index >= this.runEnd) this.openRun(index);
     const cursor = this.run ?? new RecordCursor([batch]);
+    if (cursor !== this.opened) this.opened?.close();
+    this.opened = cursor;
     cursor.enter(batch);
     return cursor;
   }

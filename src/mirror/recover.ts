@@ -6,7 +6,7 @@ import { plural } from '../model/units.ts';
 import { adoptOrigin, type ListedRoute, listRoutes, startAfresh } from '../routes/changes.ts';
 import { Registry } from '../routes/registry.ts';
 import type { RegistryState } from '../routes/registry-state.ts';
-import type { Cursor } from './cursor.ts';
+import { type Cursor, firstUnconfirmed } from './cursor.ts';
 import { FlowState, type StoredLink } from './flow-state.ts';
 import { runsOf } from './offsets-topic.ts';
 import { type OpenFlow, selectorOf } from './open-flow.ts';
@@ -140,7 +140,7 @@ async function resumeOffset(
   if (choice === 'skip') return stop.end;
   if (stop.reason === 'source-truncated') return stop.offset;
   if (stop.reason === 'cursor-lost' && choice === 'accept-gap') return sourceOffset(await find('committed-end'));
-  if (choice === 'accept-gap') return notBefore(cursor.pending[0]?.offset ?? cursor.next);
+  if (choice === 'accept-gap') return notBefore(firstUnconfirmed(cursor));
   const { cutAt } = stop;
   if (cutAt === undefined) return notBefore(stop.offset);
   // Newest first, since a later run overrides those that an earlier truncation took.

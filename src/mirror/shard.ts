@@ -191,11 +191,11 @@ export class Shard implements Keeper {
     const { idHigh } = cursor;
     this.#sealing.add(copy);
     try {
-      const record = segmentRecord(mapKey(link, partition, cursor), cursor.sealedRuns, cursor.runs.slice(0, count));
+      const record = segmentRecord(mapKey(link, partition, cursor), cursor.sealedRuns, cursor.runs.copy(count));
       await writeSegments(this.#flow.target, this.number, [record], this.claim.ended);
       // A resync replaces the cursor's fields with its own copy of them.
       if (copy.state === 'flowing' && idHigh === cursor.idHigh) {
-        cursor.runs.splice(0, count);
+        cursor.runs.drop(count);
         cursor.sealedRuns += count;
       }
     } catch (error) {

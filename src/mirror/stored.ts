@@ -8,8 +8,8 @@ import { STATE_TOPIC_PREFIX } from '../model/topics.ts';
 import { NumberPacker, unpackNumbers } from '../model/varints.ts';
 import type { Link } from '../routes/link.ts';
 import type { OriginId } from '../routes/origin.ts';
-import type { Cursor, Run } from './cursor.ts';
-import type { Span } from './parcel.ts';
+import type { Cursor } from './cursor.ts';
+import { Runs } from './runs.ts';
 
 export const VERSION = 1;
 
@@ -58,53 +58,45 @@ export interface StoredCursor extends Omit<Cursor, 'sequences' | 'pending' | 'ru
 }
 
 /** Gives varints in base64, and adds the origins that it meets to `origins`. */
-export function packSpans(spans: readonly (Span | Run)[], origins: OriginId[]): string {
-  const numbers = new NumberPacker(4 * spans.length);
+export function packRuns(runs: Runs, origins: OriginId[], width: 3 | 4 = 4): string {
+  const numbers = new NumberPacker(width * runs.length);
   let sourceEnd = 0;
   let targetEnd = 0;
   let index = 0;
-  for (const span of spans) {
-    if (origins[index] !== span.origin) index = origins.indexOf(span.origin);
-    if (index < 0) index = origins.push(span.origin) - 1;
-    numbers.add(span.offset - sourceEnd);
-    numbers.add(span.length);
+  for (let at = 0; at < runs.length; at++) {
+    const run = runs.at(at)!;
+    if (origins[index] !== run.origin) index = origins.indexOf(run.origin);
+    if (index < 0) index = origins.push(run.origin) - 1;
+    numbers.add(run.offset - sourceEnd);
+    numbers.add(run.length);
     numbers.add(index);
-    sourceEnd = span.offset + span.length;
-    if (!('target' in span)) continue;
-    numbers.add(span.target - targetEnd);
-    targetEnd = span.target + span.length;
+    sourceEnd = run.offset + run.length;
+    if (width === 3) continue;
+    numbers.add(run.target - targetEnd);
+    targetEnd = run.target + run.length;
   }
   return numbers.finish().toString('base64');
 }
 
-const numbersIn = (packed: string) => unpackNumbers(Buffer.from(packed, 'base64'));
-
-function toSpans(numbers: readonly number[], origins: readonly OriginId[], width: number): Span[] {
-  const spans: Span[] = [];
-  for (let at = 0, end = 0; at < numbers.length; at += width) {
-    const offset = sourceOffset(end + present(numbers[at]));
+export function unpackRuns(packed: string, origins: readonly OriginId[], width: 3 | 4 = 4): Runs {
+  const numbers = unpackNumbers(Buffer.from(packed, 'base64'));
+  const runs = new Runs();
+  for (let at = 0, sourceEnd = 0, targetEnd = 0; at < numbers.length; at += width) {
+    const offset = sourceOffset(sourceEnd + present(numbers[at]));
     const length = present(numbers[at + 1]);
-    spans.push({ offset, length, origin: present(origins[present(numbers[at + 2])]) });
-    end = offset + length;
+    const target = targetOffset(width === 3 ? 0 : targetEnd + present(numbers[at + 3]));
+    runs.push({ offset, length, origin: present(origins[present(numbers[at + 2])]), target });
+    sourceEnd = offset + length;
+    targetEnd = target + length;
   }
-  return spans;
-}
-
-export function toRuns(packed: string, origins: readonly OriginId[]): Run[] {
-  const numbers = numbersIn(packed);
-  let end = 0;
-  return toSpans(numbers, origins, 4).map(({ offset, length, origin }, index) => {
-    const target = targetOffset(end + present(numbers[4 * index + 3]));
-    end = target + length;
-    return { offset, length, origin, target };
-  });
+  return runs;
 }
 
 export function storeCursor(cursor: Cursor): StoredCursor {
   const origins = [...cursor.sequences.keys()];
   const sequences = [...cursor.sequences.values()];
-  const pending = packSpans(cursor.pending, origins);
-  return { version: VERSION, ...cursor, origins, sequences, pending, runs: packSpans(cursor.runs, origins) };
+  const pending = packRuns(cursor.pending, origins, 3);
+  return { version: VERSION, ...cursor, origins, sequences, pending, runs: packRuns(cursor.runs, origins) };
 }
 
 /** `where` names the journal, for errors. */
@@ -114,7 +106,7 @@ export function loadCursor(value: unknown, where: string): Cursor {
   return {
     ...rest,
     sequences: new Map(sequences.map((sequence, index) => [present(origins[index]), sequence])),
-    pending: toSpans(numbersIn(pending), origins, 3),
-    runs: toRuns(runs, origins),
+    pending: unpackRuns(pending, origins, 3),
+    runs: unpackRuns(runs, origins),
   };
 }

@@ -4,7 +4,7 @@ import type { Codec } from '../model/records.ts';
 import { loadAddons, snappy } from './addons.ts';
 import { CorruptBatchError } from './batch.ts';
 import { compressLz4, decompressLz4 } from './lz4.ts';
-import { join, type Stretch, tooLarge } from './payload.ts';
+import { join, type Stretch, tooLarge, wrap } from './payload.ts';
 import { decompressSnappy } from './snappy.ts';
 
 /** The most that one batch may decompress to. A batch that passes through is never decompressed. */
@@ -34,7 +34,7 @@ const COMPRESSIONS: Record<Exclude<Codec, 'none'>, Compression> = {
     decompress: throughZlib(gunzipSync),
   },
   // Raw, as librdkafka writes it. Java reads that too.
-  snappy: { compress: (plain) => snappy().compressSync(plain), decompress: decompressSnappy },
+  snappy: { compress: (plain) => wrap(NOTHING, snappy().compressSync(plain)), decompress: decompressSnappy },
   lz4: { compress: compressLz4, decompress: decompressLz4 },
   zstd: {
     compress: (plain, effort) =>

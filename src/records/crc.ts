@@ -58,20 +58,34 @@ export function checksum(bytes: Buffer, at: number, end: number): number {
   return end - at < SHORT_BYTES ? ~feed(-1, bytes, at, end) : crc32c(bytes.subarray(at, end)) | 0;
 }
 
+/** Four bytes that take the state from zero to where a checksum begins. */
+const RESTART = 0x641f6454 | 0;
+const scratch = Buffer.allocUnsafeSlow(128 * 1024);
+
 /**
- * Checks batches that lie in order in one buffer. Neighbours are checked in one call: the checksums that they
- * claim are joined, with the bytes between them, into the one that the whole stretch must have.
+ * Checks batches that lie in order in one buffer, neighbours in one call. In a copy, each batch is followed by the
+ * state that it claims, which if true brings the state to zero, and then by zeros and `RESTART`. So the whole has
+ * the checksum of the last.
  */
 export function checkCrcs(batches: readonly Batch[]): void {
   for (let i = 0; i < batches.length; ) {
-    const { bytes, at, sizeBytes, crc } = batches[i++]!;
-    let expected = crc;
-    let end = at + sizeBytes;
-    for (let next = batches[i]; next && next.at - end < SHORT_BYTES; next = batches[++i]) {
-      const covered = next.at + AT.attributes;
-      expected = shift(~feed(~expected, bytes, end, covered), next.sizeBytes - AT.attributes) ^ next.crc;
-      end = next.at + next.sizeBytes;
+    let last = batches[i++]!;
+    const { bytes, at } = last;
+    let end = i;
+    while (end < batches.length && endOf(batches[end]!) - at <= scratch.length) end++;
+    const isJoined = end > i;
+    if (isJoined) bytes.copy(scratch, 0, at, endOf(batches[end - 1]!));
+    for (; i < end; last = batches[i++]!) {
+      const restartAt = batches[i]!.at - at + AT.crc;
+      let gapAt = scratch.writeInt32LE(~last.crc, endOf(last) - at);
+      while (gapAt < restartAt) scratch[gapAt++] = 0;
+      scratch.writeInt32LE(RESTART, restartAt);
     }
-    if (checksum(bytes, at + AT.attributes, end) !== expected) throw new CorruptBatchError('its checksum is wrong');
+    const found = isJoined
+      ? checksum(scratch, AT.attributes, endOf(last) - at)
+      : checksum(bytes, at + AT.attributes, endOf(last));
+    if (found !== last.crc) throw new CorruptBatchError('its checksum is wrong');
   }
 }
+
+const endOf = ({ at, sizeBytes }: Batch) => at + sizeBytes;

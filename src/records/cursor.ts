@@ -3,6 +3,7 @@ import { formatCount } from '../model/units.ts';
 import { AT, type Batch, CorruptBatchError, HEADER_BYTES, isDense, MAGIC, offsetAfter } from './batch.ts';
 import { decompress, MAX_PLAIN_BYTES } from './compression.ts';
 import { checkCrcs } from './crc.ts';
+import { free } from './payload.ts';
 
 /** Up to here a double holds a timestamp, and twice the difference of two, exactly. It is the year 37,000. */
 export const MAX_NARROW_MS = 2 ** 50;
@@ -88,6 +89,11 @@ export class RecordCursor {
     this.offset = offset;
     this.bodyAt = this.at;
     return true;
+  }
+
+  /** Empties the records that were read from compressed batches. */
+  close(): void {
+    if (this.plain !== this.batch.bytes) free(this.plain);
   }
 
   hasKey(): boolean {

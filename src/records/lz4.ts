@@ -1,5 +1,5 @@
 import { lz4 } from './addons.ts';
-import { join, type Stretch, tooLarge } from './payload.ts';
+import { join, type Stretch, tooLarge, wrap } from './payload.ts';
 
 const FRAME_MAGIC = 0x184d2204;
 const FLAG = { contentChecksum: 0x04, contentSize: 0x08, blockChecksums: 0x10 };
@@ -21,7 +21,7 @@ export function compressLz4(plain: Buffer): Buffer {
   if (!block || block.length >= plain.length) return lz4().compressFrameSync(plain);
   // The library starts a block with its plain size, where a frame has its length.
   block.writeInt32LE(block.length - 4);
-  return join(header, block, [{ at: 0, end: block.length }], END_MARK_BYTES);
+  return wrap(header, block, END_MARK_BYTES);
 }
 
 /**

@@ -18,6 +18,21 @@ export function join(head: Buffer, bytes: Buffer, stretches: readonly Stretch[],
   return joined.fill(0, size);
 }
 
+/**
+ * Frees what a codec has returned, and empties every view of it. Left to the collector, such buffers pile up to 90 MB
+ * and cost a page fault every 4 kB. A part of a larger buffer may be shared, and is left alone.
+ */
+export function free(output: Buffer): void {
+  if (output.length === output.buffer.byteLength) (output.buffer as ArrayBuffer).transfer(0);
+}
+
+/** Moves what a codec has returned between a head and a tail. The next call may overwrite the result. */
+export function wrap(head: Buffer, output: Buffer, tailZeros = 0): Buffer {
+  const wrapped = join(head, output, [{ at: 0, end: output.length }], tailZeros);
+  free(output);
+  return wrapped;
+}
+
 export function tooLarge(limitBytes: number): CorruptBatchError {
   return new CorruptBatchError(`it decompresses to more than ${formatBytes(limitBytes)}, the most that kferry opens`);
 }

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { newCursor } from '../../mirror/cursor.ts';
 import { segmentRecord } from '../../mirror/offsets-topic.ts';
+import { Runs } from '../../mirror/runs.ts';
 import { MapBuilder } from './map-builder.ts';
 
 /** Transactions of two records and a marker. */
@@ -11,11 +12,17 @@ const runs = (first: number, end: number) =>
     length: 2,
     origin: 7,
   })) as any[];
-const segment = (first: number, end: number) => JSON.parse(String(segmentRecord('map', first, runs(first, end)).value));
+function queue(first: number, end: number) {
+  const all = new Runs();
+  for (const run of runs(first, end)) all.push(run);
+  return all;
+}
+const segment = (first: number, end: number) =>
+  JSON.parse(String(segmentRecord('map', first, queue(first, end)).value));
 const cursor = (sealedRuns: number, end: number) => ({
   ...newCursor((3 * end) as any, 0),
   sealedRuns,
-  runs: runs(sealedRuns, end),
+  runs: queue(sealedRuns, end),
 });
 const forward = ({ map }: MapBuilder, end: number) =>
   runs(0, end).map(({ offset }) => map.track(7 as any)!.across('source', offset));

@@ -1,6 +1,7 @@
-import { type Cursor, firstUnconfirmed, type Run } from '../../mirror/cursor.ts';
+import { type Cursor, firstUnconfirmed } from '../../mirror/cursor.ts';
 import type { Segment } from '../../mirror/offsets-topic.ts';
-import { toRuns } from '../../mirror/stored.ts';
+import type { Runs } from '../../mirror/runs.ts';
+import { unpackRuns } from '../../mirror/stored.ts';
 import { present } from '../../model/errors.ts';
 import { OffsetMap } from './offset-map.ts';
 
@@ -24,7 +25,7 @@ export class MapBuilder {
     const { sealedRuns, runs } = cursor;
     for (const { first, end, origins, runs: packed } of this.#waiting.sort((a, b) => a.first - b.first)) {
       if (first >= sealedRuns || end <= this.#settled) continue;
-      this.#take(first, toRuns(packed, origins).slice(0, sealedRuns - first));
+      this.#take(first, unpackRuns(packed, origins).copy(sealedRuns - first));
       this.#settled = Math.max(this.#settled, Math.min(end, sealedRuns));
     }
     this.foresee(cursor);
@@ -39,10 +40,10 @@ export class MapBuilder {
     this.map.frontier = { unconfirmed: firstUnconfirmed(cursor), floor };
   }
 
-  #take(first: number, runs: readonly Run[]): void {
+  #take(first: number, runs: Runs): void {
     // Runs are missing, as after pruning, and a map with a hole would skip what lies in it.
     if (first > this.#settled) this.map = Object.assign(new OffsetMap(), { hasPast: true });
     for (let index = Math.max(0, this.#settled - first); index < runs.length; index++)
-      this.map.add(present(runs[index]));
+      this.map.add(present(runs.at(index)));
   }
 }

@@ -1,9 +1,10 @@
 import type { Cluster } from '../../kafka/cluster.ts';
 import { withLeader } from '../../kafka/leaders.ts';
-import { type Cursor, firstUnconfirmed, type Run } from '../../mirror/cursor.ts';
+import { type Cursor, copyOf, firstUnconfirmed } from '../../mirror/cursor.ts';
 import { FlowState } from '../../mirror/flow-state.ts';
 import { mapKey, SegmentReader } from '../../mirror/offsets-topic.ts';
 import { resync } from '../../mirror/resync.ts';
+import type { Run } from '../../mirror/runs.ts';
 import type { Stop } from '../../mirror/stop.ts';
 import { partitionKey, shardOf } from '../../mirror/stored.ts';
 import { KferryError, present } from '../../model/errors.ts';
@@ -123,7 +124,7 @@ export class MapReader {
     if (!stood) held.promise = { mark, cursor: stored };
     if (stored.pending.length === 0 || !(thorough || stood)) return;
 
-    const cursor = structuredClone(present(held.promise).cursor);
+    const cursor = copyOf(present(held.promise).cursor);
     try {
       await confirmPromises(this.#cluster, ref, cursor, signal);
     } catch (error) {

@@ -1,4 +1,4 @@
-import type { Run } from '../../mirror/cursor.ts';
+import type { Run } from '../../mirror/runs.ts';
 import type { OriginId } from '../../routes/origin.ts';
 import { type Side, type Stretch, Track } from './track.ts';
 
