@@ -10,6 +10,13 @@ import { type FailoverRecord, recordKey, recordOf } from './move/record.ts';
 
 type Alarm = AlarmNote['alarms'][number];
 
+/** Where a source's partitions ended, some time after the failover of `atMs`. */
+interface Look {
+  link: Link;
+  atMs: number;
+  ends: number[];
+}
+
 /** Watches the source's failed-over topics. What a producer writes there reaches no consumer until a failback. */
 export class ReturnWatch {
   readonly #context: ChoreContext;
@@ -26,10 +33,10 @@ export class ReturnWatch {
     const { links, log, flow, put } = this.#context;
     const held = links().filter((link) => link.held === 'failed-over');
     if (held.length > 0) await this.#store.read(signal);
-    const baselines = new Map<string, FailoverRecord>();
+    const looks: Look[] = [];
     const seen = new Map<string, number | Alarm>();
-    await Promise.all(held.map((link) => this.#watch(link, { seen, baselines }, signal)));
-    await this.#store.write(baselines, signal);
+    await Promise.all(held.map((link) => this.#watch(link, { seen, looks }, signal)));
+    await this.#store.update(() => this.#baselines(looks), signal);
 
     const alarms = [...seen].flatMap(([key, found]) => (typeof found === 'number' ? [] : { key, alarm: found }));
     const byTopic = Map.groupBy(alarms, ({ alarm }) => alarm.topic);
@@ -53,7 +60,7 @@ export class ReturnWatch {
 
   async #watch(
     link: Link,
-    out: { seen: Map<string, number | Alarm>; baselines: Map<string, FailoverRecord> },
+    out: { seen: Map<string, number | Alarm>; looks: Look[] },
     signal: AbortSignal,
   ): Promise<void> {
     const record = recordOf(this.#store, link);
@@ -71,7 +78,18 @@ export class ReturnWatch {
       return end;
     };
     const ends = await Promise.all(Array.from({ length: link.partitions }, watchPartition));
-    if (!record.endsOnReturn) out.baselines.set(recordKey(link), { ...record, endsOnReturn: ends });
+    out.looks.push({ link, atMs: record.atMs, ends });
+  }
+
+  /** A failback may have changed a record while we looked at the source. */
+  #baselines(looks: readonly Look[]): Map<string, FailoverRecord> {
+    return new Map(
+      looks.flatMap(({ link, atMs, ends }) => {
+        const record = recordOf(this.#store, link);
+        if (record?.atMs !== atMs || record.endsOnReturn) return [];
+        return [[recordKey(link), { ...record, endsOnReturn: ends }]];
+      }),
+    );
   }
 }
 

@@ -141,6 +141,7 @@ export function residencyBetween(choice: Choice, source: Site, target: Site) {
     matcher.binding(rules, [...namesOf(from, source.state.topic(from)), to]);
   const regions = regionsOf(choice.config.clusters.get(target.cluster.name)?.region, target.state.region);
   return {
+    binding,
     /** Why the topic may not enter the target, as a phrase. */
     bar(from: string, to: string): string | undefined {
       const rule = ruleAgainst(binding(from, to), regions);

@@ -6,7 +6,8 @@ import { Store } from './groups/store.ts';
 import { surveyGroups } from './groups/survey.ts';
 import { Atlas } from './map/atlas.ts';
 import type { Inflow } from './map/inflow.ts';
-import { Copier, type Leg, unservedFlows } from './move/copier.ts';
+import { catchUp, unservedFlows } from './move/catch-up.ts';
+import type { Leg } from './move/copier.ts';
 import { type Offsets, QUIET_MS, watchWrites, writtenSince } from './move/ends.ts';
 import { groupsAreLive, someOf } from './move/plan.ts';
 import { awayPrefix } from './move/record.ts';
@@ -48,20 +49,17 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
   const leg: Leg = { source, target, clusters: [from, to] };
   const inflows = inflowsFrom(options, source, target).filter(({ route }) => !route.returns);
   if (inflows.length === 0) throw noRoutes(options, target);
+  const flowing = inflows.filter((inflow) => holdOf(target, inflow) !== 'failed-over');
   const store = new Store(target.cluster);
   const places = inflows.map(({ route }) => route.source);
   const look = () => lookAtGroups(options, { atlas, leg, store, inflows }, signal);
 
   onStep?.(`Checking that clients have left ${from.name}.`);
-  const [{ ends, written }, flows, unrouted] = await Promise.all([
+  const [{ ends, written }, unrouted] = await Promise.all([
     watchWrites(source, places, quietMs, signal),
-    unservedFlows(
-      options,
-      leg,
-      inflows.filter((inflow) => holdOf(target, inflow) !== 'failed-over'),
-      signal,
-    ),
     unroutedTopics(options, source, target, signal),
+    // Only so that a flow which this process could not run is refused before anything changes.
+    unservedFlows(options, leg, flowing, signal),
   ]);
   const checks = async () => (options.verify === false ? undefined : checksFor(options, leg, inflows, signal));
   // What cannot be verified is refused now. Schemas may still be on their way, so the checks are made again later.
@@ -77,11 +75,7 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
   if (!(await approved(options, plan, obstacle))) return { ...plan, done: false, failed: [] };
 
   onStep?.('Waiting for the copy to catch up.');
-  {
-    await using copier = new Copier(options);
-    for (const flow of flows) copier.start(flow);
-    await copier.reach(leg, inflows, ends, signal);
-  }
+  await catchUp(options, leg, flowing, ends, signal);
   const wanted = await checks();
   if (wanted) onStep?.(`Comparing ${plural(inflows.length, 'topic')}.`);
   const verification = wanted && (await runChecks(leg, wanted, options, signal));

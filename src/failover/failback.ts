@@ -1,11 +1,10 @@
-import type { Flow } from '../config/flows.ts';
 import { type KferryError, present, refusal } from '../model/errors.ts';
 import { plural } from '../model/units.ts';
 import { NEVER, residencyBetween } from './choice.ts';
 import { Atlas } from './map/atlas.ts';
-import type { Inflow } from './map/inflow.ts';
 import { arrearsOf, type FailbackTopic, type Roles, rolesOf, sourcesOf, targetsOf } from './move/arrears.ts';
-import { Copier, type Leg, unservedFlows } from './move/copier.ts';
+import { catchUp, unservedFlows } from './move/catch-up.ts';
+import { Copier } from './move/copier.ts';
 import { type Offsets, offsetsIn, watchWrites, writtenSince } from './move/ends.ts';
 import { acceptLostTails, findLostTails, type LostTail, tailsAreLost } from './move/lost-tails.ts';
 import { groupsAreLive, someOf } from './move/plan.ts';
@@ -46,7 +45,7 @@ export async function failback(options: FailbackOptions): Promise<MoveResult<Fai
   const { signal = NEVER } = options;
   using atlas = new Atlas(options);
   const trip = await findTrip(atlas, options, signal);
-  await using turn = await Turn.join(trip.first.site.cluster, signal);
+  await using turn = await Turn.join(trip.first.site.cluster, 'failback', signal);
   let { run, plan, obstacle } = await prepare(options, trip, turn.signal);
   if (!(await approved(options, plan, obstacle))) return { ...plan, done: false, failed: [] };
   // A mesh or a ring copies back through its own flows.
@@ -68,7 +67,6 @@ class Failback {
   readonly #signal: AbortSignal;
   readonly #roles: Roles;
   readonly #wayBack: WayBack;
-  #flows: { out: Flow[]; back: Flow[] } = { out: [], back: [] };
   #lostTails: LostTail[] = [];
 
   constructor(options: FailbackOptions, trip: ReturnTrip, roles: Roles, signal: AbortSignal) {
@@ -81,15 +79,14 @@ class Failback {
     const [options, signal] = [this.#options, this.#signal];
     const residency = residencyBetween(options, standby.site, first.site);
     for (const { source, target } of oneWay) residency.checkProcess(target.name, source.name);
-    // Only so that a missing config is refused before anything changes.
+    // The transforms and the flows are sought only so that a missing config is refused before anything changes.
     await transformsOf(options, out, this.#roles.guarded, signal);
-    const [onStandby, onFirst, flowsOut, flowsBack] = await Promise.all([
+    const [onStandby, onFirst] = await Promise.all([
       watchWrites(standby.site, targetsOf(this.#roles.returning), WATCH_MS, signal),
       watchWrites(first.site, sourcesOf(this.#roles.guarded), WATCH_MS, signal),
       unservedFlows(options, out, [...this.#roles.open, ...running.out], signal),
       unservedFlows(options, back, running.back, signal),
     ]);
-    this.#flows = { out: flowsOut, back: flowsBack };
 
     const { topics, warnings } = await arrearsOf(this.#trip, this.#roles, signal);
     this.#lostTails = await findLostTails(out, this.#roles.open, signal);
@@ -148,12 +145,11 @@ class Failback {
       await this.#wayBack.placeCursors(signal);
       copier.start(this.#wayBack.flow(this.#options));
     }
-    for (const flow of this.#flows.back) copier.start(flow);
     const copied = await this.#copyBack(copier);
 
     onStep?.(`Copying stranded records from ${plan.to} to ${plan.from}.`);
     await restartRoutes(standby.site, this.#roles.open, signal);
-    await this.#copy(out, this.#flows.out, forward, ends);
+    await catchUp(this.#options, out, forward, ends, signal);
     if (copyOnly) {
       await stopRoutes(standby.site, standby.store, this.#roles.open, signal);
       return { groups: [], unmoved: [], failed: [], stillWritten: [] };
@@ -171,19 +167,15 @@ class Failback {
     // After a crash the route may be running again, and its stranded records are then already out of the way.
     const held = this.#roles.guarded.filter((inflow) => holdOf(standby.site, inflow) === 'failed-over');
     const transforms = await transformsOf(this.#options, out, held, this.#signal, { readOnly: false });
+    const residency = residencyBetween(this.#options, out.source, out.target);
     for (const inflows of byOwner(held).values()) {
       const routes = inflows.map((inflow) => ({
         inflow,
         transform: transforms.get(inflow),
+        rules: residency.binding(inflow.source.name, inflow.target.name),
       }));
       await setAside(out, standby.store, routes, ends, this.#signal);
     }
-  }
-
-  async #copy(leg: Leg, flows: readonly Flow[], inflows: readonly Inflow[], ends: Offsets): Promise<void> {
-    await using copier = new Copier(this.#options);
-    for (const flow of flows) copier.start(flow);
-    await copier.reach(leg, inflows, ends, this.#signal);
   }
 
   /** Returns the standby's ends that it has reached. */
@@ -191,7 +183,8 @@ class Failback {
     const { standby, back, running } = this.#trip;
     const places = [...targetsOf(this.#roles.returning), ...sourcesOf(running.back)];
     const ends = await offsetsIn(standby.site, places, 'committed-end', this.#signal);
-    await copier.reach(back, [...this.#wayBack.links, ...running.back], ends, this.#signal);
+    await copier.reach(back, this.#wayBack.links, ends, this.#signal);
+    await catchUp(this.#options, back, running.back, ends, this.#signal);
     return ends;
   }
 

@@ -58,14 +58,15 @@ export function setPaused(
   return Promise.all(flows.map((flow) => steer(flow).catch((error: unknown) => failed(flow, error))));
 }
 
-/** A worker that loses a shard reads the registry before it copies again, so the pause holds once this returns. */
+/**
+ * A worker that loses a shard reads the registry before it copies again, so the pause holds once this returns.
+ * Shards with no owner are seized too, since they tell the next one how late a leader that read must come from.
+ */
 async function alertWorkers(target: Cluster, journals: readonly string[], signal?: AbortSignal): Promise<void> {
   const flows = new FlowState(target);
   await flows.catchUp(journals, signal);
-  const owned = journals
-    .flatMap((journal) => flows.shards(journal))
-    .filter(({ last }) => last && last.owner.quietMs === undefined);
-  await Promise.all(owned.map((shard) => amendShard(shard, () => new Map(), signal)));
+  const shards = journals.flatMap((journal) => flows.shards(journal)).filter(({ topicId }) => topicId !== undefined);
+  await Promise.all(shards.map((shard) => amendShard(shard, () => new Map(), signal)));
 }
 
 function steerRoutes(

@@ -5,7 +5,7 @@ import { deleteTopics } from '../kafka/topics.ts';
 import { matchesAny, type Pattern } from '../model/patterns.ts';
 import { type ListedRoute, listRoutes, retireFlow, retireRoutes } from '../routes/changes.ts';
 import { Registry } from '../routes/registry.ts';
-import { liveRoutes, ownerOf } from '../routes/route.ts';
+import { keepsMap, ownerOf } from '../routes/route.ts';
 import { FlowState } from './flow-state.ts';
 import { dropSegments } from './offsets-topic.ts';
 import { journalsOf } from './pause.ts';
@@ -68,8 +68,7 @@ export async function planRetirement(flow: Flow, target: Cluster, options: Retir
 
 /**
  * Removes the cursors and maps of every retired route of these journals, so a second try finishes what a first left.
- * It keeps those of a site that has left a mesh which goes on, since without them a group that has yet to read that
- * site's records would be translated past them. Returns the journals that hold what it kept.
+ * Returns the journals that hold maps which are still needed.
  */
 async function forgetRetired(
   state: FlowState,
@@ -81,7 +80,7 @@ async function forgetRetired(
     entry.routes.map((route) => ({
       route,
       ends: `${route.source.topicId}/${entry.id}`,
-      isNeeded: !route.retired || (route.shape === 'between' && liveRoutes(entry).length > 0),
+      isNeeded: keepsMap(route, entry),
     })),
   );
   const needed = all.filter(({ isNeeded }) => isNeeded);

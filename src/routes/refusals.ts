@@ -35,7 +35,8 @@ export function wouldCopyAgain(retired: Way, again: Way): KferryError {
   return refusal({
     code: 'ROUTE_COPIES_AGAIN',
     message: `A retired route, ${showWay(retired)}, has delivered records that ${showWay(again)} would deliver again.`,
-    remedy: 'Give the new route "start: end" or a time, or delete the target topic to copy it all afresh.',
+    remedy:
+      'Give the new route "start: end" or a time, and confirm that with "kferry recover --afresh" where it stops. Or delete the target topic to copy it all again.',
   });
 }
 

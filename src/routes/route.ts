@@ -99,6 +99,11 @@ export function liveRoutes(entry: TopicEntry | undefined): Route[] {
   return entry?.routes.filter((route) => !route.retired) ?? [];
 }
 
+/** Whether `retire` leaves a route's offset map. A mesh that goes on has no other way to place a former site's records. */
+export function keepsMap(route: Route, entry: TopicEntry): boolean {
+  return !route.retired || (route.shape === 'between' && liveRoutes(entry).length > 0);
+}
+
 export function routeFrom(
   entry: TopicEntry | undefined,
   source: Pick<Place, 'clusterId' | 'topicId'>,

@@ -381,8 +381,7 @@ describe.concurrent('failover and failback', { timeout: 400_000 }, () => {
         await b.judge.produceNumbered(topic, 240);
       }),
     );
-    const results = await Promise.all(scenes.map(({ run }) => run('failback', ...BA, '--yes')));
-    expect(results.map(({ stdout, stderr }) => stdout + stderr).join()).toContain('Waiting for the failback that');
+    await Promise.all(scenes.map(({ run }) => run('failback', ...BA, '--yes')));
     for (const { topic } of scenes) expect(sorted(await numbersOn(a, topic))).toEqual(range(240));
   });
 

@@ -4,6 +4,7 @@ import { newHolder } from '../../journal/holder.ts';
 import { Journal } from '../../journal/journal.ts';
 import { ensureStateTopic } from '../../journal/state-topic.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
+import { keepKferryError } from '../../model/errors.ts';
 import { STATE_TOPIC_PREFIX } from '../../model/topics.ts';
 import {
   type GroupPosition,
@@ -18,6 +19,8 @@ import {
 export const GROUPS_TOPIC = `${STATE_TOPIC_PREFIX}groups`;
 export const VERSION = 1;
 const FORMAT_KEY = 'format';
+
+type Changes = ReadonlyMap<string, object | undefined>;
 
 /** What a cluster keeps for the day that a source is gone: groups' positions, and what each failover did. */
 export class Store {
@@ -53,14 +56,30 @@ export class Store {
     return stored && loadPosition(id, stored as StoredPosition);
   }
 
-  /** Undefined deletes. Every flow into the cluster writes here, so the claim lasts for one call. */
-  async write(changes: ReadonlyMap<string, object | undefined>, signal: AbortSignal): Promise<void> {
-    if (changes.size === 0) return;
+  /** Undefined deletes. */
+  write(changes: Changes, signal: AbortSignal): Promise<void> {
+    return this.update(() => changes, signal);
+  }
+
+  /**
+   * `decide` is called again under the claim, when `get` is up to date. Every flow and command that leads into the
+   * cluster writes here, so the claim lasts for one call, and one that is lost in a stall is taken again.
+   */
+  async update(decide: () => Changes, signal: AbortSignal): Promise<void> {
+    if (decide().size === 0) return;
     const journal = this.#journal;
     if (journal.topicId === undefined)
       await ensureStateTopic(journal.cluster, { name: GROUPS_TOPIC, partitions: 1 }, signal);
-    const claim = await acquire(journal, { holder: this.#holder, ifAlive: 'wait', signal });
-    const format = this.get(FORMAT_KEY) ? [] : [[FORMAT_KEY, { version: VERSION }] as const];
-    await claim.write(new Map([...format, ...changes])).finally(() => claim.release());
+    for (;;) {
+      const claim = await acquire(journal, { holder: this.#holder, ifAlive: 'wait', signal });
+      try {
+        const format = this.get(FORMAT_KEY) ? [] : [[FORMAT_KEY, { version: VERSION }] as const];
+        const outcome = await claim.write(new Map([...format, ...decide()])).catch(keepKferryError);
+        if (!outcome) return;
+        if (outcome.error.code !== 'CLAIM_LOST') throw outcome.error;
+      } finally {
+        await claim.release();
+      }
+    }
   }
 }

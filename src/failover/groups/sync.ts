@@ -94,6 +94,11 @@ export class GroupSync {
     signal: AbortSignal,
   ) {
     const guard = this.#guardFor(links);
+    const write = (changes: Map<string, object | undefined>) =>
+      this.#store.update(() => {
+        guard();
+        return changes;
+      }, signal);
     const ours = new Map(links.map((link) => [link.target.id, link]));
     const stored = this.#store.positionIds().filter(({ topicId, home }) => ours.get(topicId)?.forwards.has(home));
     const unseen = new Map(stored.map((id) => [positionKey(id), id.group]));
@@ -104,11 +109,7 @@ export class GroupSync {
       const topics = [...surveys.values()].flatMap((survey) => survey.topics);
       for (const { position } of topics) unseen.delete(positionKey(position));
       const changed = topics.filter(({ isStored }) => !isStored).map(({ position }) => position);
-      guard();
-      await this.#store.write(
-        new Map(changed.map((position) => [positionKey(position), storePosition(position)])),
-        signal,
-      );
+      await write(new Map(changed.map((position) => [positionKey(position), storePosition(position)])));
       for (const [group, reason] of await this.#commit(surveys, { guard, signal })) {
         const survey = present(surveys.get(group));
         if (survey.trouble) troubled.add(group);
@@ -119,9 +120,8 @@ export class GroupSync {
       }
       outcome.count += surveys.size;
     }
-    guard();
     const gone = [...unseen].filter(([, group]) => !troubled.has(group));
-    await this.#store.write(new Map(gone.map(([key]) => [key, undefined])), signal);
+    await write(new Map(gone.map(([key]) => [key, undefined])));
     return outcome;
   }
 

@@ -84,10 +84,14 @@ export class Atlas implements Disposable {
       if (paths instanceof KferryError) return paths;
       if (destination instanceof KferryError) return destination;
       const mapsOf = (hops: Inflow[]) => hops.map((inflow) => mapOf({ inflow, partition }));
-      return {
-        destination,
-        paths: paths.map(({ origin, back, forward }) => ({ origin, back: mapsOf(back), forward: mapsOf(forward) })),
+      const chartPath = ({ origin, back, forward }: Path<Inflow>): Path<OffsetMap> => {
+        const last = back.at(-1);
+        // With no map of how they came there, records that left the destination are placed by how they left it.
+        if (last?.mayLackMap && last.into.topicId === pair.to.topicId && mapOf({ inflow: last, partition }).isLost)
+          return { origin, back: mapsOf(back.slice(0, -1)), forward: [], countsAs: destination.ownOrigin };
+        return { origin, back: mapsOf(back), forward: mapsOf(forward) };
       };
+      return { destination, paths: paths.map(chartPath) };
     };
     const charts = new Map(
       [...wanted].map(([pair, partitions]) => [

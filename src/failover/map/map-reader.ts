@@ -94,7 +94,9 @@ export class MapReader {
     const name = cursor && mapKey(inflow, partition, cursor);
     const before = this.#held.get(key);
     const held =
-      before && before.name === name ? before : { name, builder: newBuilder(inflow, partition), followed: false };
+      before && before.name === name
+        ? before
+        : { name, builder: newBuilder(inflow, partition, cursor), followed: false };
     this.#held.set(key, held);
     return Object.assign(held, { cursor });
   }
@@ -137,11 +139,13 @@ export class MapReader {
   }
 }
 
-function newBuilder({ route }: Inflow, partition: number): MapBuilder {
+function newBuilder(inflow: Inflow, partition: number, cursor: Cursor | undefined): MapBuilder {
+  const { route, mayLackMap, hasPredecessor } = inflow;
   const builder = new MapBuilder();
   const offset = route.startOffsets[partition] ?? 0;
   const target = route.boundary?.[partition];
   builder.map.frontier = { unconfirmed: offset };
+  builder.map.hasPast = (mayLackMap && !cursor) || (hasPredecessor && offset > 0);
   if (target !== undefined) builder.map.add({ offset, target, length: 0 } as Run);
   return builder;
 }

@@ -13,7 +13,7 @@ export interface Frontier {
 /** One partition's offset map: which source record is at which target offset. */
 export class OffsetMap {
   start: Record<Side, number> | undefined;
-  /** Whether copies may lie below the start: after a takeover, a lost cursor, or pruning. */
+  /** Whether copies may lie below the start: after a takeover, a lost cursor, pruning, or a retired route. */
   hasPast = false;
   /** The target offset after the last confirmed record. */
   confirmedEnd = 0;
@@ -45,6 +45,11 @@ export class OffsetMap {
   /** Whether this offset may be that of a copy which the map does not know. */
   isPast(side: Side, offset: number): boolean {
     return this.hasPast && offset < (this.start?.[side] ?? Infinity);
+  }
+
+  /** Whether it knows of no record, though copies may exist. */
+  get isLost(): boolean {
+    return this.hasPast && !this.start;
   }
 
   track(origin: OriginId): Track | undefined {

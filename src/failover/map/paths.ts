@@ -13,6 +13,8 @@ export interface Path<H> {
   back: H[];
   /** From there down, short of the last hop, which the second topic's own cluster can take at any time. */
   forward: H[];
+  /** The second topic's own origin, where these records are to be placed as if they had been born there. */
+  countsAs?: OriginId;
 }
 
 export interface Ends {

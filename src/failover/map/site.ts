@@ -1,4 +1,6 @@
 import type { Cluster } from '../../kafka/cluster.ts';
+import { topicSettings } from '../../kafka/configs.ts';
+import { BrokerError } from '../../kafka/errors.ts';
 import { findOffset } from '../../kafka/offsets.ts';
 import { KferryError, keepKferryError } from '../../model/errors.ts';
 import { Registry } from '../../routes/registry.ts';
@@ -65,6 +67,16 @@ export class Site {
     return ({ topicId }) => counts.get(topicId) ?? 0;
   }
 
+  /** Which of these topics are compacted. */
+  async compactedAmong(topics: readonly string[], signal: AbortSignal): Promise<Set<string>> {
+    const compacted = new Set<string>();
+    for (const [topic, settings] of await topicSettings(this.cluster, topics, { keys: ['cleanup.policy'], signal })) {
+      if (settings instanceof BrokerError) throw settings;
+      if (settings.get('cleanup.policy')?.value?.includes('compact')) compacted.add(topic);
+    }
+    return compacted;
+  }
+
   /** All that `arrive` needs, from this cluster alone. */
   async destinations(
     slices: readonly Slice[],
@@ -110,7 +122,7 @@ export class Site {
   }
 }
 
-export const keyOf = ({ topicId }: Place, partition: number) => `${topicId}/${partition}`;
+const keyOf = ({ topicId }: Place, partition: number) => `${topicId}/${partition}`;
 
 function noPartition({ topic, cluster }: Place, partition: number): KferryError {
   return new KferryError({

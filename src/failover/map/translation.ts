@@ -48,11 +48,11 @@ function forward(map: OffsetMap, origin: OriginId, source: number): number | und
 export function depart(paths: readonly Path<OffsetMap>[], { offset, byOrigin }: Position): Map<OriginId, number> {
   const unread = new Map<OriginId, number>();
   for (const path of paths) {
-    const { origin } = path;
+    const { origin, countsAs = origin } = path;
     let at = byOrigin?.get(origin) ?? offset;
     for (const map of path.back) at = back(map, origin, at);
     for (const map of path.forward) at = forward(map, origin, at) ?? map.confirmedEnd;
-    unread.set(origin, at);
+    unread.set(countsAs, Math.min(at, unread.get(countsAs) ?? Infinity));
   }
   return unread;
 }

@@ -4,7 +4,7 @@ import { present, refusal } from '../../model/errors.ts';
 import type { Inflow } from '../map/inflow.ts';
 import { offsetsIn } from './ends.ts';
 import type { ReturnTrip } from './return-trip.ts';
-import { compactedAmong, strandedTopicOf } from './set-aside.ts';
+import { strandedTopicOf } from './shelf.ts';
 import { holdOf, openRecord } from './stop-routes.ts';
 import { strandedOn } from './stranded.ts';
 import { WayBack } from './way-back.ts';
@@ -50,8 +50,8 @@ export async function rolesOf(
   }
   const [sources, targets] = [oneWay.map(({ source }) => source.name), oneWay.map(({ target }) => target.name)];
   const [onFirst, onStandby] = await Promise.all([
-    compactedAmong(first.site.cluster, sources, signal),
-    compactedAmong(standby.site.cluster, targets, signal),
+    first.site.compactedAmong(sources, signal),
+    standby.site.compactedAmong(targets, signal),
   ]);
   const isGuarded = ({ source, target }: Inflow) =>
     !mayReplace && (onFirst.has(source.name) || onStandby.has(target.name));

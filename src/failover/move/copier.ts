@@ -4,15 +4,12 @@ import type { StoredLink } from '../../mirror/flow-state.ts';
 import { runMirror } from '../../mirror/run.ts';
 import { explainStop, isRetried, type Stoppage } from '../../mirror/stop.ts';
 import { sleep } from '../../model/clock.ts';
-import { KferryError, present, refusal } from '../../model/errors.ts';
+import { KferryError } from '../../model/errors.ts';
 import { silentLog } from '../../model/log.ts';
 import { formatDuration, plural } from '../../model/units.ts';
-import { ownerOf } from '../../routes/route.ts';
-import { type Choice, type ClusterPair, configuredFlow, needsConfig, plainFlow, residencyBetween } from '../choice.ts';
-import type { Inflow } from '../map/inflow.ts';
+import type { Choice, ClusterPair } from '../choice.ts';
 import type { Site } from '../map/site.ts';
 import type { Offsets } from './ends.ts';
-import { byOwner } from './stop-routes.ts';
 
 const POLL_MS = 100;
 const REPORT_EVERY_MS = 5000;
@@ -27,54 +24,17 @@ export interface Leg {
   clusters: ClusterPair;
 }
 
-/** The flows that this process has to run for these routes, since no worker does. It refuses if it cannot. */
-export async function unservedFlows(
-  choice: Choice,
-  leg: Leg,
-  inflows: readonly Inflow[],
-  signal: AbortSignal,
-): Promise<Flow[]> {
-  const residency = residencyBetween(choice, leg.source, leg.target);
-  const flowFor = async ([journal, ofFlow]: [string, Inflow[]]): Promise<Flow[]> => {
-    const paused = ofFlow.find(({ route }) => route.paused ?? leg.target.state.flow(ownerOf(route))?.paused);
-    if (paused)
-      throw refusal({
-        code: 'ROUTE_PAUSED',
-        message: `The copying of ${paused.source.name} is paused.`,
-        remedy: 'Run "kferry unpause" first.',
-      });
-    if (await leg.target.maps.flows.isServed(journal, undefined, signal)) return [];
-    for (const { source, target } of ofFlow) residency.checkProcess(source.name, target.name);
-    return [configuredFlow(choice, present(ofFlow[0]), leg.clusters) ?? flowAsRegistered(ofFlow, leg.clusters)];
-  };
-  return (await Promise.all([...byOwner(inflows)].map(flowFor))).flat();
-}
-
-/** The registry says all there is to say of a one-way mirror that leaves records as they are. */
-function flowAsRegistered(inflows: readonly Inflow[], clusters: ClusterPair): Flow {
-  const first = present(inflows[0]);
-  const rename = first.target.name.split(first.source.name).join('{topic}');
-  const isPlain = ({ route, source, target }: Inflow) =>
-    route.shape === 'one-way' && !route.alters && rename.replaceAll('{topic}', source.name) === target.name;
-  const other = inflows.find((inflow) => !isPlain(inflow));
-  if (other) throw needsConfig(other, 'is not running, so this command has to copy');
-  return plainFlow(
-    first.route.mirror,
-    clusters,
-    inflows.map(({ source }) => source.name),
-    { rename },
-  );
-}
+export type CopyOptions = Choice & { onStep?: (message: string) => void };
 
 /** Runs flows for as long as a command needs them, and waits for the copy, whoever makes it. */
 export class Copier implements AsyncDisposable {
-  readonly #choice: Choice & { onStep?: (message: string) => void };
+  readonly #choice: CopyOptions;
   readonly #end = new AbortController();
   readonly #runs: Promise<unknown>[] = [];
   readonly #blocked = new Map<Flow, Stoppage[]>();
   #failure: { error: unknown } | undefined;
 
-  constructor(choice: Choice & { onStep?: (message: string) => void }) {
+  constructor(choice: CopyOptions) {
     this.#choice = choice;
   }
 
@@ -94,11 +54,20 @@ export class Copier implements AsyncDisposable {
     this.#runs.push(run.catch((error: unknown) => (this.#failure ??= { error })));
   }
 
-  /** Waits until the target has these routes, and holds all that lies below these ends of the source. */
-  async reach(leg: Leg, links: readonly StoredLink[], ends: Offsets, signal: AbortSignal): Promise<void> {
+  /**
+   * Waits until the target has these routes, and holds all that lies below these ends of the source. `standIn` is called
+   * when something is found to be left, and again while nothing moves. It tells whether it has started a flow.
+   */
+  async reach(
+    leg: Leg,
+    links: readonly StoredLink[],
+    ends: Offsets,
+    signal: AbortSignal,
+    standIn?: (isStalled: boolean) => Promise<boolean>,
+  ): Promise<void> {
     const { clock } = leg.target.cluster.runtime;
     const [from, to] = leg.clusters;
-    const startedMs = clock.nowMs();
+    let startedMs = clock.nowMs();
     let best = { left: Infinity, atMs: startedMs, saidAtMs: startedMs };
     for (; ; await sleep(clock, POLL_MS, signal)) {
       await leg.target.maps.flows.catchUp(
@@ -111,7 +80,11 @@ export class Copier implements AsyncDisposable {
       const unregistered = links.filter(({ source, target }) => !routes.has(`${source.id}/${target.id}`));
       const left = unregistered.length + this.#left(leg, links, ends, nowMs - startedMs);
       if (left === 0) return;
+      const isFirstLook = best.left === Infinity;
       if (left < best.left) best = { ...best, left, atMs: nowMs };
+      const isReportDue = nowMs - best.saidAtMs >= REPORT_EVERY_MS;
+      const isStalled = isReportDue && nowMs - best.atMs >= REPORT_EVERY_MS;
+      if ((isFirstLook || isStalled) && (await standIn?.(isStalled))) best.atMs = startedMs = clock.nowMs();
       if (nowMs - best.atMs > GIVE_UP_AFTER_MS) {
         throw new KferryError({
           code: 'COPY_STALLED',
@@ -119,7 +92,7 @@ export class Copier implements AsyncDisposable {
           remedy: '"kferry status" shows why. Then run this again: it goes on where it was.',
         });
       }
-      if (nowMs - best.saidAtMs < REPORT_EVERY_MS) continue;
+      if (!isReportDue) continue;
       best.saidAtMs = nowMs;
       this.#choice.onStep?.(`${plural(left, 'record')} still to copy from ${from.name} to ${to.name}.`);
     }

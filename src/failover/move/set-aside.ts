@@ -1,66 +1,35 @@
 // On a compacted topic, a stranded record that is appended now would replace whatever its key has been given since.
 
 import { LEASE_MS } from '../../journal/format.ts';
-import type { Cluster } from '../../kafka/cluster.ts';
-import { topicSettings } from '../../kafka/configs.ts';
-import { BrokerError } from '../../kafka/errors.ts';
-import { leaderOf } from '../../kafka/leaders.ts';
 import { type Log, readFrom } from '../../kafka/log-reader.ts';
 import { findOffset } from '../../kafka/offsets.ts';
-import { appendBatch } from '../../kafka/produce.ts';
-import { awaitTopics, createTopics, growTopics } from '../../kafka/topics.ts';
 import { type Cursor, firstUnconfirmed, newCursor, startEpoch } from '../../mirror/cursor.ts';
 import { explainStop, isRetried } from '../../mirror/stop.ts';
 import { KferryError, present } from '../../model/errors.ts';
 import { sourceOffset } from '../../model/offsets.ts';
 import { inParallel } from '../../model/parallel.ts';
 import type { TopicRef } from '../../model/topics.ts';
-import { batchesIn } from '../../records/batch.ts';
 import { committedBatches } from '../../records/committed.ts';
-import { type DecodedRecord, decodeBatch } from '../../records/decode.ts';
-import { encodeBatch } from '../../records/encode.ts';
+import { decodeBatch } from '../../records/decode.ts';
 import type { Transform } from '../../routes/link.ts';
 import { newProducerIdHigh, originOf } from '../../routes/origin.ts';
+import type { StoredRule } from '../../routes/route.ts';
 import type { Store } from '../groups/store.ts';
 import type { Inflow } from '../map/inflow.ts';
+import { confirmPromises } from '../map/map-reader.ts';
 import type { Leg } from './copier.ts';
 import type { Offsets } from './ends.ts';
 import { Fence } from './fence.ts';
 import { recordKey, recordOf } from './record.ts';
+import { ensureStrandedTopic, Shelf } from './shelf.ts';
 
-/** `TOPIC_ID:OFFSET` in the source. It also tells a second run where the first one stopped. */
-const SOURCE_HEADER = Buffer.from('kferry.source');
-const BATCH_BYTES = 512 * 1024;
 const PARTITIONS_AT_ONCE = 8;
-
-const SETTINGS = new Map([
-  ['cleanup.policy', 'delete'],
-  ['retention.ms', '-1'],
-  ['retention.bytes', '-1'],
-  ['message.timestamp.type', 'CreateTime'],
-  // Records are written uncompressed, and may have been compressed to fit their topic.
-  ['max.message.bytes', String(64 * 2 ** 20)],
-]);
-
-export const strandedTopicOf = (topic: string) => `${topic}.stranded`;
-
-/** Which of these topics are compacted. */
-export async function compactedAmong(
-  cluster: Cluster,
-  topics: readonly string[],
-  signal: AbortSignal,
-): Promise<Set<string>> {
-  const compacted = new Set<string>();
-  for (const [topic, settings] of await topicSettings(cluster, topics, { keys: ['cleanup.policy'], signal })) {
-    if (settings instanceof BrokerError) throw settings;
-    if (settings.get('cleanup.policy')?.value?.includes('compact')) compacted.add(topic);
-  }
-  return compacted;
-}
 
 export interface Diversion {
   inflow: Inflow;
   transform: Transform | undefined;
+  /** The residency rules that bind its records. */
+  rules: readonly StoredRule[];
 }
 
 /** Copies what the held routes of one flow have yet to copy, up to `ends`, to `TOPIC.stranded`, and moves their cursors past it. */
@@ -78,10 +47,11 @@ export async function setAside(
     signal,
   );
   for (const route of routes) {
-    const { inflow } = route;
+    const { inflow, rules } = route;
     const ofTopic = ends.get(inflow.source.id) ?? [];
     let made: Promise<TopicRef> | undefined;
-    const topic = () => (made ??= ensureTopic(cluster, inflow, ofTopic.length, signal));
+    const topic = () =>
+      (made ??= ensureStrandedTopic(leg.target, inflow, { partitions: ofTopic.length, rules }, signal));
     const ranges = await inParallel([...ofTopic.entries()], PARTITIONS_AT_ONCE, async ([partition, end]) => {
       const source = { cluster: leg.source.cluster, topic: inflow.source, partition };
       const cursor = await soundCursor(leg, fence, inflow, source, signal);
@@ -109,7 +79,7 @@ export async function setAside(
 
 /** A stop that needs the operator's choice ends the failback, since the mirror would go on from it into the topic itself. */
 async function soundCursor(
-  { clusters: [first, standby] }: Leg,
+  { target, clusters: [first, standby] }: Leg,
   fence: Fence,
   inflow: Inflow,
   source: Log,
@@ -119,6 +89,9 @@ async function soundCursor(
   const start = sourceOffset(await findOffset(cluster, source, 'start', signal));
   const begins = sourceOffset(inflow.route.startOffsets[partition] ?? start);
   const cursor = fence.cursor(inflow, partition) ?? newCursor(begins, newProducerIdHigh(cluster.runtime.random));
+  // A failover can leave promises open, and those that have landed are not stranded.
+  if (cursor.pending.length > 0 && !cursor.stop)
+    await confirmPromises(target.cluster, { inflow, partition }, cursor, signal);
   const offset = firstUnconfirmed(cursor);
   if (cursor.stop?.reason === 'retention' && cursor.stop.resumeAt !== undefined) startEpoch(cursor, start);
   else if (offset < start && (!cursor.stop || isRetried(cursor.stop)))
@@ -160,70 +133,4 @@ async function copy(
   }
   await shelf.flush();
   return found;
-}
-
-/** Appends to one partition of `TOPIC.stranded` what it does not hold yet. */
-class Shelf {
-  readonly #cluster: Cluster;
-  readonly #topic: () => Promise<TopicRef>;
-  readonly #source: Log;
-  readonly #signal: AbortSignal;
-  #records: DecodedRecord[] = [];
-  #sizeBytes = 0;
-  #holdsUpTo: number | undefined;
-
-  constructor(cluster: Cluster, topic: () => Promise<TopicRef>, source: Log, signal: AbortSignal) {
-    [this.#cluster, this.#topic, this.#source, this.#signal] = [cluster, topic, source, signal];
-  }
-
-  async add(record: DecodedRecord): Promise<void> {
-    this.#holdsUpTo ??= await this.#lastHeld();
-    if (record.offset <= this.#holdsUpTo) return;
-    const headers = [
-      ...record.headers,
-      { key: SOURCE_HEADER, value: Buffer.from(`${this.#source.topic.id}:${record.offset}`) },
-    ];
-    this.#records.push({ ...record, headers });
-    for (const { key, value } of [record, ...headers]) this.#sizeBytes += (key?.length ?? 0) + (value?.length ?? 0);
-    if (this.#sizeBytes >= BATCH_BYTES) await this.flush();
-  }
-
-  /** One attempt: after a failure, only the log can say what landed. */
-  async flush(): Promise<void> {
-    if (this.#records.length === 0) return;
-    const leader = await leaderOf(this.#cluster, await this.#topic(), this.#source.partition);
-    await appendBatch(this.#cluster, { ...leader, batch: encodeBatch(this.#records) });
-    [this.#records, this.#sizeBytes] = [[], 0];
-  }
-
-  async #lastHeld(): Promise<number> {
-    const log = { cluster: this.#cluster, topic: await this.#topic(), partition: this.#source.partition };
-    const [start, end] = await Promise.all([
-      findOffset(log.cluster, log, 'start', this.#signal),
-      findOffset(log.cluster, log, 'committed-end', this.#signal),
-    ]);
-    if (start >= end) return -1;
-    const last = [...batchesIn((await readFrom(log, end - 1, this.#signal)).records)].flatMap(decodeBatch).at(-1);
-    const [topicId, offset] = String(last?.headers.findLast(({ key }) => key.equals(SOURCE_HEADER))?.value).split(':');
-    return topicId === this.#source.topic.id ? Number(offset) : -1;
-  }
-}
-
-async function ensureTopic(
-  cluster: Cluster,
-  { target }: Inflow,
-  partitions: number,
-  signal: AbortSignal,
-): Promise<TopicRef> {
-  const name = strandedTopicOf(target.name);
-  const { topics } = await cluster.metadata([name, target.name], signal);
-  const replicationFactor = topics.get(target.name)?.partitions[0]?.replicas.length ?? -1;
-  const existing = topics.get(name);
-  const refusals = existing
-    ? await growTopics(cluster, existing.partitions.length < partitions ? [{ name, partitions }] : [], signal)
-    : await createTopics(cluster, [{ name, partitions, replicationFactor, settings: SETTINGS }], signal);
-  const refused = refusals.get(name);
-  if (refused && refused.code !== 'TOPIC_ALREADY_EXISTS') throw refused;
-  await awaitTopics(cluster, [{ name, partitions }], signal);
-  return cluster.retry(() => cluster.refreshTopic(name), signal);
 }

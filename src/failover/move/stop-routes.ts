@@ -1,5 +1,5 @@
 import { firstUnconfirmed } from '../../mirror/cursor.ts';
-import { keepKferryError } from '../../model/errors.ts';
+import { hasCode, keepKferryError } from '../../model/errors.ts';
 import { holdFlow, holdOn, holdRoutes, type ListedRoute, releaseRoutes } from '../../routes/changes.ts';
 import { ownerOf } from '../../routes/route.ts';
 import type { Store } from '../groups/store.ts';
@@ -63,7 +63,10 @@ export async function stopRoutes(
       records.set(recordKey(inflow), { atMs, strandedFrom, setAside, lastReturn });
     };
     await Promise.all(ofFlow.map(settleRoute));
-    await fence.store();
+    await fence.store().catch((error: unknown) => {
+      // A failover of other topics, or a pause, has seized the shards. Whoever reads these cursors confirms them again.
+      if (!hasCode(error, 'CLAIM_LOST')) throw error;
+    });
   };
   await Promise.all(byOwner(running).values().map(settleFlow));
   await store.write(records, signal);

@@ -10,7 +10,6 @@ import type { Destination } from '../map/translation.ts';
 import type { Leg } from '../move/copier.ts';
 import { type Offsets, offsetsIn } from '../move/ends.ts';
 import { recordOf } from '../move/record.ts';
-import { compactedAmong } from '../move/set-aside.ts';
 import { holdOf, openRecord } from '../move/stop-routes.ts';
 import type { Allowances } from './comparison.ts';
 import type { Side } from './partition.ts';
@@ -62,13 +61,11 @@ export async function scopesOf(
   const [destinationOf, store, onSource, onTarget] = await Promise.all([
     target.destinations(slices, true, signal),
     new Store(target.cluster).read(signal),
-    compactedAmong(
-      source.cluster,
+    source.compactedAmong(
       sources.filter(countOf).map(({ topic }) => topic),
       signal,
     ),
-    compactedAmong(
-      target.cluster,
+    target.compactedAmong(
       targets.filter(copiesOf).map(({ topic }) => topic),
       signal,
     ),
