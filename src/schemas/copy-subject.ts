@@ -4,6 +4,7 @@ import type { Reference, Registered, Schema, SchemaRegistry } from './registry.t
 import { topicOfSubject } from './subjects.ts';
 
 const DEEPEST_REFERENCE = 100;
+const MOST_ATTEMPTS = 5;
 
 export interface Copied {
   source: Registered;
@@ -83,36 +84,52 @@ export class SubjectCopier {
   }
 
   async #register(subject: string, schema: Schema, keep: Registered | undefined): Promise<Registered> {
-    if (!(keep && (await this.#import(subject, schema, keep)))) await this.#target.register(subject, schema);
-    const registered = await this.#target.find(subject, schema);
-    if (registered) return registered;
+    for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+      const outcome = keep ? await this.#import(subject, schema, keep) : 'not-offered';
+      if (outcome === 'not-offered') await this.#target.register(subject, schema);
+      const registered = await this.#target.find(subject, schema);
+      if (registered) return registered;
+      if (outcome !== 'interrupted') break;
+    }
     throw problem(
-      `${this.#target.url} took a schema for ${subject}, and does not find it again.`,
+      `${this.#target.url} was given a schema for ${subject}, and does not find it again.`,
       "Check the registry's log.",
     );
   }
 
-  /** Registers under the source's id, which takes IMPORT mode. False if the target does not let us set that. */
-  async #import(subject: string, schema: Schema, { id, version }: Registered): Promise<boolean> {
+  /** Registers under the source's id, which takes IMPORT mode. Another worker can end that mode while we need it. */
+  async #import(
+    subject: string,
+    schema: Schema,
+    { id, version }: Registered,
+  ): Promise<'done' | 'not-offered' | 'interrupted'> {
     const target = this.#target;
     const own = await target.mode(subject).catch(notOffered);
     const mode = own ?? (await target.mode().catch(notOffered));
     // An operator made it read-only on purpose, and the plain attempt gets the registry's own words for that.
-    if (mode?.startsWith('READONLY')) return false;
+    if (mode?.startsWith('READONLY')) return 'not-offered';
     const switches = mode !== 'IMPORT';
-    if (switches && !(await target.setMode(subject, 'IMPORT').then(() => true, notOffered))) return false;
+    if (switches && !(await target.setMode(subject, 'IMPORT').then(() => true, notOffered))) return 'not-offered';
     try {
       const taken = await target.versions(subject);
-      await target.register(subject, {
-        ...schema,
-        id,
-        version: taken.includes(version) ? Math.max(...taken) + 1 : version,
-      });
+      const isTaken = taken.includes(version);
+      if (isTaken && (await target.find(subject, schema))) return 'done';
+      await target.register(subject, { ...schema, id, version: isTaken ? Math.max(...taken) + 1 : version });
+      return 'done';
+    } catch (error) {
+      const isRefused = error instanceof RegistryError && error.status === 422;
+      if (!isRefused || !(await this.#wasInterrupted(subject, schema))) throw error;
+      return 'interrupted';
     } finally {
       // Producers could not register after a failover if it stayed.
       if (switches) await target.setMode(subject, own);
     }
-    return true;
+  }
+
+  async #wasInterrupted(subject: string, schema: Schema): Promise<boolean> {
+    const target = this.#target;
+    const mode = (await target.mode(subject)) ?? (await target.mode());
+    return mode !== 'IMPORT' || (await target.find(subject, schema)) !== undefined;
   }
 }
 

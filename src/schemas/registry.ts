@@ -23,6 +23,7 @@ export interface Registered {
 
 const PAGE = 1000;
 const MOST_REQUESTS = 8;
+const NEVER = new AbortController().signal;
 
 const at = (subject: string) => encodeURIComponent(subject);
 
@@ -73,10 +74,13 @@ export class SchemaRegistry {
     return (await this.#call<{ mode: string }>('GET', subject ? `/mode/${at(subject)}` : '/mode').catch(absent))?.mode;
   }
 
-  /** Undefined returns the subject to the registry's mode. A subject that has versions enters IMPORT only by force. */
+  /**
+   * Undefined returns the subject to the registry's mode. A subject that has versions enters IMPORT only by force.
+   * The signal does not stop it, or a mirror that is told to end could leave a subject in IMPORT.
+   */
   async setMode(subject: string, mode: string | undefined): Promise<void> {
-    if (mode) await this.#call('PUT', `/mode/${at(subject)}?force=true`, { mode });
-    else await this.#call('DELETE', `/mode/${at(subject)}`).catch(absent);
+    if (mode) await this.#call('PUT', `/mode/${at(subject)}?force=true`, { mode }, NEVER);
+    else await this.#call('DELETE', `/mode/${at(subject)}`, undefined, NEVER).catch(absent);
   }
 
   /** A registry that does not page answers each request with all, or the same. */
@@ -88,10 +92,10 @@ export class SchemaRegistry {
     return [...all];
   }
 
-  #call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
+  #call<Answer>(method: string, path: string, body?: object, signal = this.#signal): Promise<Answer> {
     const lane = this.#requests++ % MOST_REQUESTS;
     const answer = (this.#lanes[lane] ?? Promise.resolve()).then(() =>
-      call<Answer>(this.#config, method, path, body, this.#signal),
+      call<Answer>(this.#config, method, path, body, signal),
     );
     this.#lanes[lane] = answer.catch(() => {});
     return answer;

@@ -10,7 +10,7 @@ import { KferryError, refusal } from '../model/errors.ts';
 import { matchesAny } from '../model/patterns.ts';
 import type { Link, Transform } from '../routes/link.ts';
 import { Registry } from '../routes/registry.ts';
-import { describeBar, RuleMatcher, regionsOf, ruleAgainst, rulesOf } from '../routes/residency.ts';
+import { describeBar, namesOf, RuleMatcher, regionsOf, ruleAgainst, rulesOf } from '../routes/residency.ts';
 import { type Copied, SubjectCopier } from './copy-subject.ts';
 import { RegistryError } from './http.ts';
 import { SchemaRegistry } from './registry.ts';
@@ -139,9 +139,11 @@ export class SchemaSync {
   /** With no topic, the schema could be that of any. */
   async #checkResidency(topic: string | undefined): Promise<void> {
     const { config, flow, source, signal } = this.#options;
-    const rules = [...rulesOf(config), ...(await new Registry(source).read(signal)).rules()];
+    const state = await new Registry(source).read(signal);
+    const rules = [...rulesOf(config), ...state.rules()];
     const regions = regionsOf(flow.target.region);
-    const rule = ruleAgainst(topic === undefined ? rules : new RuleMatcher().binding(rules, [topic]), regions);
+    const binding = topic === undefined ? rules : new RuleMatcher().binding(rules, namesOf(topic, state.topic(topic)));
+    const rule = ruleAgainst(binding, regions);
     if (!rule) return;
     const what =
       topic === undefined
