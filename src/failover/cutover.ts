@@ -15,6 +15,7 @@ import { holdOf, stopRoutes } from './move/stop-routes.ts';
 import { strandedOn } from './move/stranded.ts';
 import {
   approved,
+  liveIn,
   type MoveOptions,
   type MovePlan,
   type MoveResult,
@@ -90,7 +91,7 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
     inflows.filter(({ route }) => route.shape === 'one-way'),
     signal,
   );
-  const { transfer, summary } = await look();
+  const { transfer, summary, troubles } = await look();
   const failed = await transfer.commit(
     transfer.groups.map(({ group }) => [awayPrefix(source.cluster.id) + group, {}]),
     signal,
@@ -103,7 +104,7 @@ export async function cutover(options: CutoverOptions): Promise<MoveResult<Cutov
     topics: topics.map((topic) => ({ ...topic, lag: 0 })),
     verification,
     done: true,
-    failed,
+    failed: [...failed, ...troubles],
   };
 }
 
@@ -131,15 +132,17 @@ async function lookAtGroups(
   const transfer = await Transfer.plan(target, store, positionsIn(surveys), signal);
   const readers = [...everyone].filter(([, { topics }]) => topics.length > 0);
   const others = readers.map(([group]) => group).filter((group) => !surveys.has(group));
-  const live = readers.filter(([group, survey]) => survey.live && surveys.has(group)).map(([group]) => group);
   const warnings =
     others.length > 0
       ? [`These groups also read the topics, and are not moved unless --groups names them: ${someOf(others)}.`]
       : [];
+  const troubles = troublesIn(surveys);
   return {
     transfer,
-    summary: { groups: transfer.groups, unmoved: [...troublesIn(surveys), ...transfer.unmoved], warnings },
-    obstacle: groupsAreLive(live, source.cluster.name) ?? groupsAreLive(transfer.blocked, target.cluster.name),
+    troubles,
+    summary: { groups: transfer.groups, unmoved: [...troubles, ...transfer.unmoved], warnings },
+    obstacle:
+      groupsAreLive(liveIn(surveys), source.cluster.name) ?? groupsAreLive(transfer.blocked, target.cluster.name),
   };
 }
 

@@ -54,7 +54,7 @@ export async function runMove<Plan extends MovePlan>(
   if (!isJson) await showUnmoved(terminal, 'FAILED', result.failed);
   throw new KferryError({
     code: 'GROUPS_NOT_MOVED',
-    message: `${plural(result.failed.length, 'group')} could not be committed on ${result.to}. The rest is done.`,
+    message: `${plural(result.failed.length, 'group')} could not be moved to ${result.to}. The rest is done.`,
     remedy: 'Mend the cause, and run the same command again.',
   });
 }

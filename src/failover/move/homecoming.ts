@@ -10,7 +10,7 @@ import { topicOf } from '../map/inflow.ts';
 import type { Site } from '../map/site.ts';
 import type { GroupMove, Unmoved } from './plan.ts';
 import { awayPrefix, type FailoverRecord, recordOf } from './record.ts';
-import { type Located, positionsIn, Transfer, troublesIn } from './transfer.ts';
+import { type Located, liveIn, positionsIn, Transfer, troublesIn } from './transfer.ts';
 
 export interface Home {
   site: Site;
@@ -49,13 +49,13 @@ export class Homecoming {
       ),
     );
     const transfer = await Transfer.plan(first.site, first.store, located, signal);
-    const live = [...surveys].filter(([, survey]) => survey.live && survey.topics.length > 0).map(([group]) => group);
-    return { transfer, located, live, unmoved: [...troublesIn(surveys), ...transfer.unmoved] };
+    const troubles = troublesIn(surveys);
+    return { transfer, located, troubles, live: liveIn(surveys), unmoved: [...troubles, ...transfer.unmoved] };
   }
 
   async move(signal: AbortSignal): Promise<{ groups: GroupMove[]; unmoved: Unmoved[]; failed: Unmoved[] }> {
-    const { transfer, located, unmoved } = await this.plan(signal);
-    const failed = await transfer.commit([], signal);
+    const { transfer, located, troubles, unmoved } = await this.plan(signal);
+    const failed = [...(await transfer.commit([], signal)), ...troubles];
     const behind = new Set([...failed, ...unmoved].map(({ group }) => group));
     await this.#follow(
       located.filter(({ position }) => !behind.has(position.group)),

@@ -10,7 +10,7 @@ import { offsetsIn } from './ends.ts';
 import { someOf, type Unmoved } from './plan.ts';
 import { type Reached, sourceIds, withinTime } from './source.ts';
 import { type Stranded, strandedOn } from './stranded.ts';
-import { type Located, type MovePlan, positionsIn, Transfer } from './transfer.ts';
+import { type Located, liveIn, type MovePlan, positionsIn, Transfer, troublesIn } from './transfer.ts';
 
 const SURVEY_MS = 6000;
 
@@ -73,12 +73,14 @@ export class Outlook {
       )
       .filter(({ code }) => code !== 'own-commit' && code !== 'in-use')
       .map(({ group, reason }): Unmoved => ({ group, reason }));
+    const unread = (fresh?.troubles ?? []).filter(({ group }) => !moving.has(group));
+    const unmoved = new Map([...transfer.unmoved, ...untranslated, ...unread].map((each) => [each.group, each]));
     const times = journals.flatMap((journal) => noteIn(target.maps.flows, journal, SYNC_KEY)?.syncedAtMs ?? []);
     const plan = {
       from: from.name,
       to: to.name,
       groups: transfer.groups,
-      unmoved: [...transfer.unmoved, ...untranslated],
+      unmoved: [...unmoved.values()],
       sourceAnswered: fresh !== undefined,
       syncedAtMs: times.length > 0 ? Math.min(...times) : undefined,
       stranded,
@@ -113,8 +115,7 @@ export class Outlook {
         'committed-end',
         soon,
       );
-      const live = [...surveys].filter(([, survey]) => survey.live && survey.topics.length > 0).map(([group]) => group);
-      return { located: positionsIn(surveys), ends, live };
+      return { located: positionsIn(surveys), ends, live: liveIn(surveys), troubles: troublesIn(surveys) };
     });
     if (!(answer instanceof KferryError)) return answer;
     this.#parts.source = answer;

@@ -34,7 +34,7 @@ export interface MoveOptions<Plan> extends Choice {
 export type MoveResult<Plan> = Plan & {
   /** False when the plan was not approved. */
   done: boolean;
-  /** Groups whose commit was refused. Running the same again retries them. */
+  /** Groups that could not be read, or whose commit was refused. Running the same again retries them. */
   failed: Unmoved[];
 };
 
@@ -55,6 +55,11 @@ export interface Located {
 
 export function troublesIn(surveys: ReadonlyMap<string, GroupSurvey>): Unmoved[] {
   return [...surveys].flatMap(([group, { trouble }]) => (trouble ? { group, reason: trouble.message } : []));
+}
+
+/** The groups that read the topics, and have members on the source. */
+export function liveIn(surveys: ReadonlyMap<string, GroupSurvey>): string[] {
+  return [...surveys].filter(([, { live, topics }]) => live && topics.length > 0).map(([group]) => group);
 }
 
 export function positionsIn(surveys: ReadonlyMap<string, GroupSurvey>): Located[] {
