@@ -1,13 +1,11 @@
 // Which routes and groups a command is about. The clusters' registries decide, and the config only narrows,
 // since in a disaster the config that the mirror ran with may be out of reach.
 
-import { type ClusterConfig, type Config, MIRROR_DEFAULTS, type MirrorConfig } from '../config/config.ts';
+import type { ClusterConfig, Config, MirrorConfig } from '../config/config.ts';
 import { type Flow, flowsOf } from '../config/flows.ts';
 import type { OpenOptions } from '../mirror/open-flow.ts';
 import { type KferryError, refusal } from '../model/errors.ts';
 import { matchesAny, type Pattern, parsePattern } from '../model/patterns.ts';
-import { processOutside } from '../routes/refusals.ts';
-import { describeBar, namesOf, RuleMatcher, regionsOf, ruleAgainst, rulesOf } from '../routes/residency.ts';
 import { ownerOf } from '../routes/route.ts';
 import { noteIn, SYNC_KEY } from './groups/sync-state.ts';
 import type { Pair } from './map/atlas.ts';
@@ -77,34 +75,6 @@ export function configuredFlow({ config }: Choice, { route }: Inflow, [source, t
 
 export type ClusterPair = readonly [source: ClusterConfig, target: ClusterConfig];
 
-export function exactly(topics: readonly string[]): Pattern {
-  const listed = new Set(topics);
-  return { source: topics.join('|'), matches: (topic) => listed.has(topic) };
-}
-
-/** A one-way flow of exactly these topics, which changes no record and no setting. */
-export function plainFlow(
-  name: string,
-  [source, target]: ClusterPair,
-  topics: readonly string[],
-  more: Partial<MirrorConfig>,
-): Flow {
-  const shape = { kind: 'one-way', from: [source], to: [target] } as const;
-  return {
-    source,
-    target,
-    mirror: { ...MIRROR_DEFAULTS, name, shape, topics: [exactly(topics)], syncSettings: false, ...more },
-  };
-}
-
-export function needsConfig({ route, source }: Inflow, why: string): KferryError {
-  return refusal({
-    code: 'MIRROR_NOT_CONFIGURED',
-    message: `Mirror ${route.mirror} ${why} ${source.name}, and the config does not describe that mirror.`,
-    remedy: 'Give the config that the mirror runs with, by --config FILE.',
-  });
-}
-
 /** The groups that a move takes: those asked for, or else those that the routes' mirrors translate, or else all. */
 export function chosenGroups(choice: Choice, inflows: readonly Inflow[], clusters: ClusterPair, target: Site) {
   const mirrors = [...new Map(inflows.map((inflow) => [ownerOf(inflow.route), inflow]))].flatMap(
@@ -131,26 +101,4 @@ export function wantsGroup(
 
 export function picksGroup({ groups, excludeGroups = [] }: Choice, group: string): boolean {
   return (!groups || matchesAny(groups, group)) && !matchesAny(excludeGroups, group);
-}
-
-/** Residency, for a command that takes records or group offsets from one cluster to another. */
-export function residencyBetween(choice: Choice, source: Site, target: Site) {
-  const rules = [...rulesOf(choice.config), ...source.state.rules(), ...target.state.rules()];
-  const matcher = new RuleMatcher();
-  const binding = (from: string, to: string) =>
-    matcher.binding(rules, [...namesOf(from, source.state.topic(from)), to]);
-  const regions = regionsOf(choice.config.clusters.get(target.cluster.name)?.region, target.state.region);
-  return {
-    binding,
-    /** Why the topic may not enter the target, as a phrase. */
-    bar(from: string, to: string): string | undefined {
-      const rule = ruleAgainst(binding(from, to), regions);
-      return rule && describeBar(rule, target.cluster.name, regions);
-    },
-    /** Refuses if its records may not pass through this process. */
-    checkProcess(from: string, to: string): void {
-      const rule = ruleAgainst(binding(from, to), regionsOf(choice.region));
-      if (rule) throw processOutside(from, rule, choice.region);
-    },
-  };
 }

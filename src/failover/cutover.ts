@@ -1,7 +1,7 @@
 import { KferryError, refusal } from '../model/errors.ts';
 import { plural } from '../model/units.ts';
 import { ownerOf } from '../routes/route.ts';
-import { chosenGroups, inflowsFrom, NEVER, noRoutes, pairOf, residencyBetween } from './choice.ts';
+import { chosenGroups, inflowsFrom, NEVER, noRoutes, pairOf } from './choice.ts';
 import { Store } from './groups/store.ts';
 import { surveyGroups } from './groups/survey.ts';
 import { Atlas } from './map/atlas.ts';
@@ -23,6 +23,7 @@ import {
   Transfer,
   troublesIn,
 } from './move/transfer.ts';
+import { residencyBetween } from './residency.ts';
 import { unroutedTopics } from './unrouted.ts';
 import { type CheckOptions, checksFor, runChecks, type Verification } from './verify/checks.ts';
 

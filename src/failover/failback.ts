@@ -1,6 +1,6 @@
 import { type KferryError, present, refusal } from '../model/errors.ts';
 import { plural } from '../model/units.ts';
-import { NEVER, residencyBetween } from './choice.ts';
+import { NEVER } from './choice.ts';
 import { Atlas } from './map/atlas.ts';
 import { arrearsOf, type FailbackTopic, type Roles, rolesOf, sourcesOf, targetsOf } from './move/arrears.ts';
 import { catchUp, unservedFlows } from './move/catch-up.ts';
@@ -15,6 +15,7 @@ import { byOwner, holdOf, openRecord, restartRoutes, stopRoutes } from './move/s
 import { approved, type MoveOptions, type MovePlan, type MoveResult } from './move/transfer.ts';
 import { Turn } from './move/turn.ts';
 import { WayBack } from './move/way-back.ts';
+import { residencyBetween } from './residency.ts';
 import { transformsOf } from './transforms.ts';
 
 const WATCH_MS = 1500;

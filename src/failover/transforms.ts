@@ -1,32 +1,12 @@
-import { type Flow, flowsOf } from '../config/flows.ts';
-import { matchesAny } from '../model/patterns.ts';
+import type { Flow } from '../config/flows.ts';
 import type { Transform } from '../routes/link.ts';
-import { select } from '../routes/select.ts';
 import { transformFor } from '../routes/transform.ts';
 import { openSchemaSync } from '../schemas/open.ts';
-import { type Choice, type ClusterPair, configuredFlow, exactly, needsConfig, plainFlow } from './choice.ts';
+import { type Choice, type ClusterPair, configuredFlow } from './choice.ts';
+import { needsConfig, returnFlow } from './flows.ts';
 import type { Inflow } from './map/inflow.ts';
 import type { Leg } from './move/copier.ts';
 import { byOwner } from './move/stop-routes.ts';
-
-export const RETURN_MIRROR = 'kferry.failback';
-
-/** The flow of a failback, given each topic's name on the standby and at home. Schema ids that were rewritten on the way out are rewritten on the way back. */
-export function returnFlow({ config }: Choice, clusters: ClusterPair, returns: ReadonlyMap<string, string>): Flow {
-  const [standby, first] = clusters;
-  const out = flowsOf(config).filter(
-    ({ source, target }) => source.name === first.name && target.name === standby.name,
-  );
-  const rewritten = (part: 'keys' | 'values') => {
-    const isRewritten = (topic: string) =>
-      out.some(
-        ({ mirror }) => select(mirror, topic).kind === 'selected' && matchesAny(mirror.rewriteSchemaIds[part], topic),
-      );
-    return [exactly([...returns].filter(([, atHome]) => isRewritten(atHome)).map(([topic]) => topic))];
-  };
-  const rewriteSchemaIds = { keys: rewritten('keys'), values: rewritten('values') };
-  return plainFlow(RETURN_MIRROR, clusters, [...returns.keys()], { returns, rewriteSchemaIds });
-}
 
 /** What each route does to records. It refuses a route that changes them in a way that the config does not describe. */
 export async function transformsOf(

@@ -1,7 +1,7 @@
 import { KferryError, present, refusal } from '../model/errors.ts';
 import { partitionName, type TopicPartition } from '../model/topics.ts';
 import { originAt } from '../routes/route.ts';
-import { type Choice, NEVER, noRoutes, picksGroup, picksInflow, residencyBetween } from './choice.ts';
+import { type Choice, NEVER, noRoutes, picksGroup, picksInflow } from './choice.ts';
 import { surveyGroups } from './groups/survey.ts';
 import { Atlas, type Pair } from './map/atlas.ts';
 import type { Site } from './map/site.ts';
@@ -11,6 +11,7 @@ import { byPartition, type GroupMove, type Unmoved } from './move/plan.ts';
 import { recordOf } from './move/record.ts';
 import { type Reached, reachTarget, sourceIds } from './move/source.ts';
 import { openRecord } from './move/stop-routes.ts';
+import { residencyBetween } from './residency.ts';
 
 /** The offset of the next record to read, as in a commit. */
 export interface SourcePosition extends TopicPartition {

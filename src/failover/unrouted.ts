@@ -3,8 +3,9 @@ import { type FlowReport, REPORT_KEY } from '../mirror/report.ts';
 import { journalName } from '../mirror/stored.ts';
 import type { Place } from '../routes/route.ts';
 import { select } from '../routes/select.ts';
-import { type Choice, picksTopic, residencyBetween } from './choice.ts';
+import { type Choice, picksTopic } from './choice.ts';
 import type { Site } from './map/site.ts';
+import { residencyBetween } from './residency.ts';
 
 export interface Unrouted {
   source: Place;

@@ -1,7 +1,8 @@
-import { type Choice, inflowsFrom, NEVER, noRoutes, residencyBetween } from './choice.ts';
+import { type Choice, inflowsFrom, NEVER, noRoutes } from './choice.ts';
 import { Atlas } from './map/atlas.ts';
 import type { Inflow } from './map/inflow.ts';
 import type { Leg } from './move/copier.ts';
+import { residencyBetween } from './residency.ts';
 import { unroutedTopics } from './unrouted.ts';
 import { type CheckOptions, checksFor, runChecks, type Verification } from './verify/checks.ts';
 import type { Check } from './verify/scopes.ts';

@@ -1,24 +1,14 @@
-import type { ConnectOptions } from '../config/connect.ts';
 import type { Flow } from '../config/flows.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { deleteTopics } from '../kafka/topics.ts';
-import { matchesAny, type Pattern } from '../model/patterns.ts';
-import { type ListedRoute, listRoutes, retireFlow, retireRoutes } from '../routes/changes.ts';
+import { listRoutes, retireFlow, retireRoutes } from '../routes/changes.ts';
 import { Registry } from '../routes/registry.ts';
 import { keepsMap, ownerOf } from '../routes/route.ts';
+import { isWholeFlow, journalsOf, pickerFor, type RouteChoice } from '../routes/route-choice.ts';
 import { FlowState } from './flow-state.ts';
 import { dropSegments } from './offsets-topic.ts';
-import { journalsOf } from './pause.ts';
 import { amendShard } from './seize.ts';
 import { CURSOR_PREFIX, SHARDS } from './stored.ts';
-
-export interface RetireOptions extends ConnectOptions {
-  /** Source topics. Without them the whole flow is retired. */
-  topics?: readonly Pattern[];
-  exclude?: readonly Pattern[];
-  /** Any mirror between the flow's clusters will do, whatever its name. */
-  anyMirror?: boolean;
-}
 
 /** What retiring would remove. Nothing has changed until `endRoutes`. */
 export interface Retirement {
@@ -29,21 +19,18 @@ export interface Retirement {
 }
 
 /** It needs only the target. The copied records stay, and so does the registry's note of where they came from. */
-export async function planRetirement(flow: Flow, target: Cluster, options: RetireOptions = {}): Promise<Retirement> {
-  const { topics, exclude = [], signal } = options;
+export async function planRetirement(flow: Flow, target: Cluster, options: RouteChoice = {}): Promise<Retirement> {
+  const { signal } = options;
   const registry = new Registry(target);
   const journals = await journalsOf(flow, (await registry.read(signal)).flows(), options);
-  const pick = ({ route }: ListedRoute) =>
-    journals.includes(ownerOf(route)) &&
-    (!topics || matchesAny(topics, route.source.topic)) &&
-    !matchesAny(exclude, route.source.topic);
+  const pick = pickerFor(journals, options);
   const state = new FlowState(target);
 
   async function forget(): Promise<string[]> {
     await registry.read(signal);
     const kept = await forgetRetired(state, registry, journals, signal);
     const inUse: string[] = [];
-    for (const journal of topics || exclude.length > 0 ? [] : journals) {
+    for (const journal of isWholeFlow(options) ? journals : []) {
       // A mirror that took a topic from this one may have yet to copy its cursors, and a mesh may need its map.
       const inherited = kept.has(journal);
       if (await state.isServed(journal, undefined, signal)) {

@@ -58,11 +58,6 @@ export class RegistryState {
     if (entry) this.#index(name, entry);
   }
 
-  /** Whether what `topic` returns is stored, and not only planned. */
-  isStored(name: string): boolean {
-    return !this.changes.has(`topic/${name}`);
-  }
-
   /** The routes that now bring an origin into this cluster. */
   deliveriesOf(origin: OriginId): Delivery[] {
     if (!this.#topicsByOrigin) {

@@ -2,7 +2,7 @@ import type { Config } from '../config/config.ts';
 import { type Flow, targetTopicName } from '../config/flows.ts';
 import { BrokerError, NetworkError } from '../kafka/errors.ts';
 import type { TopicOutline, TopicSettings } from '../kafka/topic-watch.ts';
-import { KferryError, keepKferryError, refusal } from '../model/errors.ts';
+import { KferryError, keepKferryError } from '../model/errors.ts';
 import type { Described, FlowView } from './flow-view.ts';
 import { isEmpty, resolveStart, startName } from './opening.ts';
 import type { OriginId } from './origin.ts';
@@ -22,7 +22,7 @@ export interface RouterOptions {
   region?: string | undefined;
   /** Whether the mirror with that journal is now copying that topic. */
   ownerLives: (journal: string, sourceTopicId: string, signal: AbortSignal) => Promise<boolean>;
-  /** Where a new route of a mirror with `takeover` begins. A `KferryError` blocks the topic. */
+  /** Given for a mirror with `takeover`: where a new route begins. A `KferryError` blocks the topic. */
   takeOver?: (source: TopicOutline, target: TopicOutline | undefined, signal: AbortSignal) => Promise<Beginning>;
 }
 
@@ -148,7 +148,7 @@ export class Router {
     signal: AbortSignal,
   ): Promise<Answers> {
     const view = this.#view;
-    const { flow } = this.#options;
+    const { flow, takeOver } = this.#options;
     const [source, target] = [view.source(name) as Described, view.targetOf(name) as Described | undefined];
     if ('journal' in question) {
       return { owner: { journal: question.journal, lives: await this.#lives(question.journal, source.id, signal) } };
@@ -161,20 +161,11 @@ export class Router {
       .topic(targetTopicName(flow, name))
       ?.routes.some((route) => isSamePlace(place, route.source));
     const start = ranBefore || known.atStart.has(originAt(place)) ? flow.mirror.start : 'beginning';
-    const beginning = flow.mirror.takeover
-      ? await this.#takeOver(source, target, signal)
+    const beginning = takeOver
+      ? await takeOver(source, target, signal)
       : { startOffsets: await resolveStart(view.sourceRegistry.cluster, source, start, signal) };
     const targetIsEmpty = !target || (await isEmpty(view.targetRegistry.cluster, target, signal));
     return { opening: { ...beginning, targetIsEmpty } };
-  }
-
-  #takeOver(source: Described, target: Described | undefined, signal: AbortSignal): Promise<Beginning> {
-    if (this.#options.takeOver) return this.#options.takeOver(source, target, signal);
-    throw refusal({
-      code: 'TAKEOVER_UNAVAILABLE',
-      message: `Nothing tells where MirrorMaker 2 stopped in ${source.name}.`,
-      remedy: 'Remove "takeover" from the mirror.',
-    });
   }
 
   async #lives(journal: string, topicId: string, signal: AbortSignal): Promise<boolean> {

@@ -1,12 +1,10 @@
 import { hash } from 'node:crypto';
 import type { KafkaRecord } from '../model/records.ts';
-
-/** Replicator adds this to what it copies. */
-const PROVENANCE_HEADER = '__replicator_id';
+import { REPLICATOR_ID } from './transform.ts';
 
 /** Equal for a record and another tool's copy of it. A target with LogAppendTime has times of its own. */
 export function fingerprint({ timestampMs, key, value, headers }: KafkaRecord, withTime: boolean): string {
-  const own = headers.filter((header) => header.key.toString() !== PROVENANCE_HEADER);
+  const own = headers.filter((header) => !header.key.equals(REPLICATOR_ID));
   const parts = [key, value, ...own.flatMap((header) => [header.key, header.value])];
   return `${withTime ? timestampMs : ''} ${parts.map((part) => part && hash('sha1', part, 'base64')).join()}`;
 }

@@ -57,7 +57,6 @@ export class TopicSync {
   #settledOn: string | undefined;
   #storeRulesAtMs = -Infinity;
   readonly #warnings = new Map<string, string>();
-  #queue: Promise<unknown> = Promise.resolve();
 
   constructor(options: TopicSyncOptions) {
     this.#options = options;
@@ -70,14 +69,9 @@ export class TopicSync {
   /**
    * Reads both registries to their present end, so it sees every hold and change of owner that was stored before the
    * call. An unchanged link is the same object as before. It throws only when a cluster cannot be used.
+   * Calls must not overlap.
    */
-  refresh(signal: AbortSignal): Promise<Refreshed> {
-    const refreshed = this.#queue.then(() => this.#refresh(signal));
-    this.#queue = refreshed.catch(() => {});
-    return refreshed;
-  }
-
-  async #refresh(signal: AbortSignal): Promise<Refreshed> {
+  async refresh(signal: AbortSignal): Promise<Refreshed> {
     const { flow, source, target } = this.#options;
     if (source.id === target.id) throw sameCluster(flow.source, flow.target);
     const view = this.#view;

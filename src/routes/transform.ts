@@ -1,6 +1,5 @@
 import type { Flow } from '../config/flows.ts';
 import type { Clock } from '../model/clock.ts';
-
 import type { RecordHeader } from '../model/records.ts';
 import { compileFilter } from './filter.ts';
 import type { Transform } from './link.ts';
@@ -20,7 +19,8 @@ export function transformFor({ mirror }: Flow, source: End, target: End, clock: 
   };
 }
 
-const REPLICATOR_ID = Buffer.from('__replicator_id');
+/** Replicator adds this header to what it copies, and so does header mode. */
+export const REPLICATOR_ID = Buffer.from('__replicator_id');
 
 /** Replicator's header is `CLUSTER_ID,TOPIC,MILLISECONDS` of the first copy. A record never goes back to the topic that it names. */
 function replicatorHeader(source: End, target: End, clock: Clock): Transform {

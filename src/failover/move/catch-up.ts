@@ -3,8 +3,10 @@
 import type { Flow } from '../../config/flows.ts';
 import { present, refusal } from '../../model/errors.ts';
 import { ownerOf } from '../../routes/route.ts';
-import { type Choice, type ClusterPair, configuredFlow, needsConfig, plainFlow, residencyBetween } from '../choice.ts';
+import { type Choice, type ClusterPair, configuredFlow } from '../choice.ts';
+import { needsConfig, plainFlow } from '../flows.ts';
 import type { Inflow } from '../map/inflow.ts';
+import { residencyBetween } from '../residency.ts';
 import { Copier, type CopyOptions, type Leg } from './copier.ts';
 import type { Offsets } from './ends.ts';
 import { byOwner } from './stop-routes.ts';

@@ -1,11 +1,12 @@
 import { KferryError, messageOf } from '../../model/errors.ts';
 import { originAt, ownerOf } from '../../routes/route.ts';
-import { type Choice, chosenGroups, noRoutes, picksGroup, picksInflow, residencyBetween } from '../choice.ts';
+import { type Choice, chosenGroups, noRoutes, picksGroup, picksInflow } from '../choice.ts';
 import { positionKey } from '../groups/position.ts';
 import { surveyGroups } from '../groups/survey.ts';
 import { noteIn, SYNC_KEY, untranslatedIn } from '../groups/sync-state.ts';
 import type { Pair } from '../map/atlas.ts';
 import type { Inflow } from '../map/inflow.ts';
+import { residencyBetween } from '../residency.ts';
 import { offsetsIn } from './ends.ts';
 import { someOf, type Unmoved } from './plan.ts';
 import { type Reached, sourceIds, withinTime } from './source.ts';

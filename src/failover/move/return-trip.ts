@@ -1,17 +1,10 @@
 import { refusal } from '../../model/errors.ts';
 import { ownerOf } from '../../routes/route.ts';
-import {
-  type Choice,
-  type ClusterPair,
-  chosenGroups,
-  inflowsFrom,
-  picksGroup,
-  picksInflow,
-  residencyBetween,
-} from '../choice.ts';
+import { type Choice, type ClusterPair, chosenGroups, inflowsFrom, picksGroup, picksInflow } from '../choice.ts';
 import { Store } from '../groups/store.ts';
 import type { Atlas, Pair } from '../map/atlas.ts';
 import type { Inflow } from '../map/inflow.ts';
+import { residencyBetween } from '../residency.ts';
 import type { Leg } from './copier.ts';
 import { type Home, Homecoming } from './homecoming.ts';
 import { awayPrefix, recordOf } from './record.ts';

@@ -11,9 +11,9 @@ import { indices } from '../../model/lists.ts';
 import { sourceOffset } from '../../model/offsets.ts';
 import { newProducerIdHigh } from '../../routes/origin.ts';
 import type { Choice } from '../choice.ts';
+import { RETURN_MIRROR, returnFlow } from '../flows.ts';
 import type { Inflow } from '../map/inflow.ts';
 import { firstUncovered } from '../map/offset-map.ts';
-import { RETURN_MIRROR, returnFlow } from '../transforms.ts';
 import type { Leg } from './copier.ts';
 import { Fence } from './fence.ts';
 

@@ -1,8 +1,9 @@
 import { inParallel } from '../../model/parallel.ts';
 import { plural } from '../../model/units.ts';
-import { type Choice, residencyBetween } from '../choice.ts';
+import type { Choice } from '../choice.ts';
 import type { Inflow } from '../map/inflow.ts';
 import type { Leg } from '../move/copier.ts';
+import { residencyBetween } from '../residency.ts';
 import { transformsOf } from '../transforms.ts';
 import { comparePartition, type Finding } from './partition.ts';
 import { type Check, scopesOf } from './scopes.ts';

@@ -2,8 +2,7 @@ import type { KafkaRecord, RecordHeader } from '../../model/records.ts';
 import { AT, ATTRIBUTE, type Batch } from '../../records/batch.ts';
 import type { RecordCursor } from '../../records/cursor.ts';
 import type { Transform } from '../../routes/link.ts';
-
-const REPLICATOR_ID = Buffer.from('__replicator_id');
+import { REPLICATOR_ID } from '../../routes/transform.ts';
 
 /** A batch that passed through differs only in its producer, so neither copy has to be opened. */
 export function isSameBatch(a: Batch, b: Batch): boolean {

@@ -49,13 +49,13 @@ function sitesIn(world: World, ended: AbortSignal) {
     machine,
     values,
     choice,
-    create(site: string, topic = 't', partitions = 1, settings: [string, string][] = []) {
+    create: (site: string, topic = 't', partitions = 1, settings: [string, string][] = []) => {
       const { controller } = models[site];
       controller.createTopic(topic, controller.place(partitions, 3), settings);
       models[site].settle();
     },
     /** To every partition. */
-    async write(site: string, topic: string, ...texts: string[]) {
+    write: async (site: string, topic: string, ...texts: string[]) => {
       const records = texts.map((text) => {
         const bytes = Buffer.from(text);
         return { timestampMs: timeline.wallMs, key: bytes, value: bytes, headers: [] };
@@ -64,16 +64,16 @@ function sitesIn(world: World, ended: AbortSignal) {
         store(models[site].leaderOf(topic, partition)!, encodeBatch(records), {});
       await timeline.sleep(50);
     },
-    start(config) {
+    start: (config) => {
       const worker = machine();
       mirror({ config, ...worker }).catch(() => {});
       return worker.process;
     },
-    async catchUp(config, more = {}) {
+    catchUp: async (config, more = {}) => {
       expect((await mirror({ config, ...machine(), untilCaughtUp: true, ...more })).stopped).toEqual([]);
     },
     /** Starts routes that follow retired ones. They stop at what those copied, until the operator confirms their start. */
-    async follow(config) {
+    follow: async (config) => {
       await mirror({ config, ...machine(), untilCaughtUp: true });
       for (const flow of flowsOf(config)) {
         using open = await openFlow(flow, machine());
@@ -81,7 +81,7 @@ function sitesIn(world: World, ended: AbortSignal) {
       }
     },
     /** The config's flows that come from this site, or lead to it. */
-    async retire(config, site: string) {
+    retire: async (config, site: string) => {
       for (const flow of flowsOf(config).filter(({ source, target }) => [source.name, target.name].includes(site))) {
         const operator = machine();
         using target = await world.connect(models[flow.target.name], operator.process);
@@ -91,7 +91,7 @@ function sitesIn(world: World, ended: AbortSignal) {
       }
     },
     /** For each offset of `t` on one site: where a group resumes on the other, and its first unread record there. */
-    async translations(config, from: string, to: string) {
+    translations: async (config, from: string, to: string) => {
       const [left, reached] = [values(from), values(to)];
       const positions = [...left.keys(), left.length].map((offset) => ({ topic: 't', partition: 0, offset }));
       const answers = await translateOffsets(choice(config, from, to), positions);

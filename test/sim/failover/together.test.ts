@@ -72,7 +72,7 @@ story('of failbacks that start together, one says that it waits for the other', 
   let planned = 0;
   const hooks = {
     onStep: (step) => steps.push(step),
-    onPlan: () => void (++planned === 2 && resolve(true)),
+    onPlan: () => (++planned === 2 ? resolve(true) : undefined),
     approve: () => bothPlanned,
   };
   await Promise.all(TOPICS.map((topic) => failback({ ...choice(config, 'b', 'a', topic), ...hooks })));
@@ -131,7 +131,7 @@ story('a pause reaches a worker that has yet to claim, and whose registry leader
   await catchUp(config);
   const worker = start(config);
   let hasAsked = false;
-  world.network.watchers.add((moment, { api }, connection) => {
+  world.network.watchers.add((moment, { api }) => {
     if (moment !== 'sent' || api !== 'FindCoordinator' || hasAsked) return;
     hasAsked = true;
     worker.freeze();
