@@ -61,7 +61,9 @@ story('a cutover copies the rest itself if the last worker dies after the plan',
 });
 
 story('of failbacks that start together, one says that it waits for the other', 3, async (sites) => {
-  const { configOf, create, write, catchUp, choice, values } = sites;
+  const { models, configOf, create, write, catchUp, choice, values } = sites;
+  // So that a turn lasts long enough to be seen.
+  models.a.traits.firstRebalanceMs = 3 * SECOND;
   const config = configOf(STANDBY);
   for (const topic of TOPICS) create('a', topic, 2);
   await catchUp(config);
