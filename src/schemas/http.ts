@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { SchemaRegistryConfig } from '../config/config.ts';
 import { KferryError, messageOf } from '../model/errors.ts';
-import { readUserFile } from '../model/files.ts';
+import { handshakeFault, tlsSettingsOf } from './tls.ts';
 
 const TIMEOUT_MS = 15_000;
 const LARGEST_ANSWER_BYTES = 64 * 2 ** 20;
@@ -36,12 +36,11 @@ export async function call<Answer>(
   body: object | undefined,
   signal: AbortSignal,
 ): Promise<Answer> {
-  const { url, login, tls } = registry;
-  const { request } = await (url.startsWith('https:') ? import('node:https') : import('node:http'));
-  const [ca, cert, key] = await Promise.all(
-    [tls?.ca, tls?.cert, tls?.key].map(async (file) => file && (await readUserFile(file, 'a PEM file'))),
-  );
+  const { url, login } = registry;
+  const tls = tlsSettingsOf(registry);
+  const { request } = await (tls ? import('node:https') : import('node:http'));
   const options = {
+    ...(tls && (await (await import('../kafka/security/https.ts')).httpsOptions(tls, new URL(url)))),
     method,
     headers: {
       accept: `${JSON_TYPE}, application/json`,
@@ -50,10 +49,6 @@ export async function call<Answer>(
     },
     auth: login?.kind === 'basic' ? `${login.username}:${login.password}` : undefined,
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
-    ca,
-    cert,
-    key,
-    passphrase: tls?.keyPassword,
   };
   const refused = (status: number, why: string) => new RegistryError(url, `${method} ${path}`, status, why);
   const { status, text } = await new Promise<IncomingMessage>((resolve, reject) =>
@@ -64,7 +59,7 @@ export async function call<Answer>(
     .then(readAnswer)
     .catch((error: unknown) => {
       signal.throwIfAborted();
-      throw refused(0, messageOf(error));
+      throw (tls && handshakeFault(url, tls, error)) ?? refused(0, messageOf(error));
     });
   const json = parse(text);
   if (status >= 300)

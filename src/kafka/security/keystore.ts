@@ -16,6 +16,7 @@ export interface StoreSource {
   bytes: Buffer;
   password?: string;
   keyPassword?: string;
+  keyPasswordKey?: string;
 }
 
 const JKS_MAGIC = Buffer.from('feedfeed', 'hex');
@@ -125,7 +126,7 @@ function wrongPassword({ name, passwordKey, password }: StoreSource): KferryErro
   return usageError({ code: 'WRONG_STORE_PASSWORD', message, remedy: `Check ${passwordKey}.` });
 }
 
-function wrongKeyPassword({ name }: StoreSource): KferryError {
+function wrongKeyPassword({ name, keyPasswordKey = 'ssl.key.password' }: StoreSource): KferryError {
   const message = `Cannot decrypt the private key in ${name}: its password is wrong or missing.`;
-  return usageError({ code: 'WRONG_STORE_PASSWORD', message, remedy: 'Check ssl.key.password.' });
+  return usageError({ code: 'WRONG_STORE_PASSWORD', message, remedy: `Check ${keyPasswordKey}.` });
 }

@@ -7,10 +7,18 @@ export interface Security {
 /** A JKS, PKCS12 or PEM file, or PEM text. */
 export type Store = { path: string; password?: string } | { pem: string; password?: undefined };
 
+export type Identity = Store & {
+  keyPassword?: string;
+  /** The setting that holds `keyPassword`, for messages, if it is not `ssl.key.password`. */
+  keyPasswordKey?: string;
+  /** A PEM file of the certificates, where the store is a PEM file of the key alone. */
+  chainPath?: string;
+};
+
 export interface TlsSettings {
   /** Without it, the machine's authorities are trusted. */
   trust?: Store;
-  identity?: Store & { keyPassword?: string };
+  identity?: Identity;
   checkHostName: boolean;
   /** Oldest first. */
   protocols: readonly ('TLSv1.2' | 'TLSv1.3')[];

@@ -10,7 +10,7 @@ import {
 import { messageOf, usageError } from '../../model/errors.ts';
 import { readUserFile } from '../../model/files.ts';
 import { authoritiesIn, identityIn, openStore, type StoreSource } from './keystore.ts';
-import type { Store, TlsSettings } from './settings.ts';
+import type { Identity, TlsSettings } from './settings.ts';
 
 export { connect as connectTls } from 'node:tls';
 
@@ -37,12 +37,16 @@ export async function tlsOptions(settings: TlsSettings, host: string): Promise<C
   };
 }
 
-export async function readStore(store: Store, kind: 'trust' | 'key'): Promise<StoreSource> {
+export async function readStore(store: Identity, kind: 'trust' | 'key'): Promise<StoreSource> {
   const what = `the ${kind} store`;
   const source =
     'path' in store
       ? { name: `${what} ${store.path}`, bytes: await readUserFile(store.path, what) }
       : { name: `${what} in the client properties`, bytes: Buffer.from(store.pem) };
+  if (store.chainPath !== undefined) {
+    source.name += ` with ${store.chainPath}`;
+    source.bytes = Buffer.concat([source.bytes, await readUserFile(store.chainPath, 'the certificate')]);
+  }
   return { ...store, ...source, passwordKey: `ssl.${kind}store.password` };
 }
 

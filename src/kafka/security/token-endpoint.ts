@@ -3,8 +3,8 @@ import { request as httpsRequest } from 'node:https';
 import type { Clock } from '../../model/clock.ts';
 import { KferryError, messageOf } from '../../model/errors.ts';
 import { AccessError } from '../errors.ts';
+import { httpsOptions } from './https.ts';
 import type { TokenEndpoint } from './settings.ts';
-import { tlsOptions } from './tls.ts';
 
 const TIMEOUT_MS = 8000;
 const LARGEST_ANSWER_BYTES = 2 ** 20;
@@ -54,10 +54,9 @@ async function post(endpoint: TokenEndpoint, signal: AbortSignal): Promise<{ sta
   const form = new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) });
   if (audience) form.set('audience', audience);
   const options = {
-    ...(tls && (await tlsOptions(tls, url.hostname))),
+    ...(tls && (await httpsOptions(tls, url))),
     method: 'POST',
     auth: login.join(':'),
-    // A kept connection would be reused for another cluster, whose trust store may differ.
     headers: { accept: 'application/json', 'content-type': 'application/x-www-form-urlencoded', connection: 'close' },
     signal,
   };

@@ -6,6 +6,7 @@ import { type Finding, findingsOf, guarded } from './finding.ts';
 import { judgeRights, moveNeeds, type Need, sourceNeeds, targetNeeds } from './needs.ts';
 import { PROBE_TOPIC, probeProducerIds } from './probe.ts';
 import { judgeResidency } from './residency.ts';
+import { checkSchemaRegistry } from './schemas.ts';
 import { type Duties, readRegistry, type Surveyed, scopeOf } from './scope.ts';
 import { checkSettings } from './settings.ts';
 import { openSite, readTopicFacts, type Site } from './site.ts';
@@ -69,6 +70,7 @@ export async function diagnose(subject: DoctorSubject, options: DoctorOptions = 
     };
     if (site)
       findings.push(...(await guarded('rights', () => examine(site, config, duties, { ...options, residency }))));
+    findings.push(...(await checkSchemaRegistry(config, flows, signal)));
     if (!site || duties.reads.length + duties.writes.length < own.length) findings.push(UNFINISHED);
     return { name, bootstrap, findings: [...new Map(findings.map((each) => [each.message, each])).values()] };
   });

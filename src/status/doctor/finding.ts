@@ -2,7 +2,7 @@ import { KferryError } from '../../model/errors.ts';
 import { firstFew } from '../../model/units.ts';
 
 export type Check =
-  'connection' | 'brokers' | 'rights' | 'topics' | 'settings' | 'producer-ids' | 'clock' | 'residency';
+  'connection' | 'brokers' | 'rights' | 'topics' | 'settings' | 'producer-ids' | 'clock' | 'residency' | 'schemas';
 
 export interface Finding {
   check: Check;

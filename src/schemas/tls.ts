@@ -1,0 +1,40 @@
+import type { SchemaRegistryConfig } from '../config/config.ts';
+import { explainDial } from '../kafka/dial-failure.ts';
+import { AccessError, NetworkError } from '../kafka/errors.ts';
+import type { TlsSettings } from '../kafka/security/settings.ts';
+import { KferryError } from '../model/errors.ts';
+
+/** In place of the remedies for a broker, which name keys of a client.properties. */
+const REMEDIES: Record<string, string> = {
+  UNKNOWN_AUTHORITY: "Name a PEM file of that authority as tls.ca, under the cluster's schema_registry.",
+  WRONG_HOST_NAME: "Use a name that it lists in the cluster's schema_registry, or reissue the certificate.",
+  CERTIFICATE_OUT_OF_DATE: "Renew it, or set this machine's clock.",
+  CLIENT_CERTIFICATE_NEEDED: "Give tls.cert and tls.key under the cluster's schema_registry.",
+};
+
+/** Undefined for an http URL. */
+export function tlsSettingsOf({ url, tls = {} }: SchemaRegistryConfig): TlsSettings | undefined {
+  if (!url.startsWith('https:')) return undefined;
+  const { ca, cert, key, keyPassword } = tls;
+  const keyPasswordKey = "tls.key_password under the cluster's schema_registry";
+  return {
+    trust: ca === undefined ? undefined : { path: ca },
+    identity: key === undefined ? undefined : { path: key, chainPath: cert, keyPassword, keyPasswordKey },
+    checkHostName: true,
+    protocols: ['TLSv1.2', 'TLSv1.3'],
+  };
+}
+
+/** Undefined unless the handshake failed in a way that waiting does not mend. */
+export function handshakeFault(url: string, tls: TlsSettings, cause: unknown): KferryError | undefined {
+  const unexplained = new NetworkError({ code: 'SCHEMA_REGISTRY', message: '', remedy: '', cause, sent: false });
+  const fault = explainDial(unexplained, { peer: url, stage: 'connected', tls });
+  if (!(fault instanceof AccessError)) return undefined;
+  const remedy = REMEDIES[fault.code] ?? "Check the url and tls under the cluster's schema_registry.";
+  return new KferryError({
+    code: fault.code,
+    message: `Cannot use a schema registry. ${fault.message}`,
+    remedy,
+    cause,
+  });
+}
