@@ -1,5 +1,5 @@
 import type { ClusterConfig } from '../../config/config.ts';
-import { clusterAt, parsePatternList } from '../../config/from-flags.ts';
+import { clusterAt, parsePatternList, parseTopicList } from '../../config/from-flags.ts';
 import { DEFAULT_CONFIG_FILE } from '../../config/load.ts';
 import { NAME, NAME_RULE } from '../../config/names.ts';
 import { usageError } from '../../model/errors.ts';
@@ -70,12 +70,11 @@ const init: CommandDefinition = (command, cli) =>
     .action(async (listed, flags) => {
       const clusters = clustersFrom(listed, flags);
       if (flags.topics && clusters.length < 2) throw wrong('--topics needs two clusters.', 'Give --from and --to.');
-      const patterns = (lists?: string[]) => lists && parsePatternList(lists).map(({ source }) => source);
       const { draftConfig, writeFirstConfig } = await import('../../status/init/init.ts');
       const options = {
         path: flags.config ?? DEFAULT_CONFIG_FILE,
-        topics: patterns(flags.topics),
-        groups: patterns(flags.groups),
+        topics: flags.topics && parseTopicList(flags.topics).map(({ source }) => source),
+        groups: flags.groups && parsePatternList(flags.groups).map(({ source }) => source),
         ...connectOptions(cli),
       };
       if (flags.dryRun) return cli.terminal.print((await draftConfig(clusters, options)).trimEnd());

@@ -1,5 +1,5 @@
 import { flowName } from '../../config/flows.ts';
-import { parsePatternList } from '../../config/from-flags.ts';
+import { parseTopicList } from '../../config/from-flags.ts';
 import { hasCode, refusal } from '../../model/errors.ts';
 import { plural } from '../../model/units.ts';
 import { connectOptions } from '../cluster-flags.ts';
@@ -21,7 +21,7 @@ const retire: CommandDefinition = (command, cli) =>
       const { terminal } = cli;
       const options = connectOptions(cli);
       const patterns = namedTopics(words, flags);
-      const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
+      const topics = patterns.length > 0 ? parseTopicList(patterns) : undefined;
       const [{ flows }, { connect }, { planRetirement }] = await Promise.all([
         flowsFromFlags({ ...flags, topics: undefined }),
         import('../../config/connect.ts'),
@@ -29,7 +29,7 @@ const retire: CommandDefinition = (command, cli) =>
       ]);
       using opened = new DisposableStack();
       const anyMirror = flags.name === undefined && isFromAddresses(flags);
-      const exclude = parsePatternList(flags.exclude);
+      const exclude = parseTopicList(flags.exclude);
       const plans = [];
       for (const flow of flows) {
         const target = opened.use(await connect(flow.target, options));

@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { type Command, Option, type OptionValues } from '@commander-js/extra-typings';
 import { findCluster, isAddress } from '../../config/choice.ts';
 import type { ClusterConfig, Config } from '../../config/config.ts';
-import { clusterAt, parsePatternList } from '../../config/from-flags.ts';
+import { clusterAt, parsePatternList, parseTopicList } from '../../config/from-flags.ts';
 import { DEFAULT_CONFIG_FILE } from '../../config/load.ts';
 import type { Choice } from '../../failover/choice.ts';
 import { usageError } from '../../model/errors.ts';
 import { silentLog } from '../../model/log.ts';
-import { type Cli, outputOption } from '../command.ts';
+import { type Cli, collect, outputOption } from '../command.ts';
 import { configFromFlags, type MirrorFlags, regionOption, withMirrorFlags } from '../mirror-flags.ts';
 
 export interface ChoiceFlags extends MirrorFlags {
@@ -24,7 +24,6 @@ export interface MoveFlags extends ChoiceFlags {
 export function withChoiceFlags<A extends unknown[], O extends OptionValues, G extends OptionValues>(
   command: Command<A, O, G>,
 ) {
-  const collect = (value: string, earlier: string[] = []) => [...earlier, value];
   return withMirrorFlags(command)
     .addOption(new Option('--exclude-groups <regex>', 'consumer groups to leave out').argParser(collect))
     .addOption(regionOption('where this process runs, for topics under a residency rule'))
@@ -45,14 +44,14 @@ export function configOf(flags: MirrorFlags): Promise<Config> {
 }
 
 export function choiceOf(cli: Cli, flags: ChoiceFlags, ends: Pick<Choice, 'config' | 'from' | 'to'>): Choice {
-  const patterns = (lists: readonly string[] | undefined) => lists && parsePatternList(lists);
+  const { topics, exclude, groups, excludeGroups } = flags;
   return {
     ...ends,
     mirror: flags.name,
-    topics: patterns(flags.topics),
-    exclude: patterns(flags.exclude),
-    groups: patterns(flags.groups),
-    excludeGroups: patterns(flags.excludeGroups),
+    topics: topics && parseTopicList(topics),
+    exclude: exclude && parseTopicList(exclude),
+    groups: groups && parsePatternList(groups),
+    excludeGroups: excludeGroups && parsePatternList(excludeGroups),
     region: flags.region,
     signal: cli.signal,
     log: { ...silentLog, warn: (message) => cli.terminal.note(message, 'yellow') },

@@ -1,4 +1,4 @@
-import { parsePatternList } from '../../config/from-flags.ts';
+import { parseTopicList } from '../../config/from-flags.ts';
 import { refusal } from '../../model/errors.ts';
 import { plural } from '../../model/units.ts';
 import type { PauseOutcome } from '../../mirror/pause.ts';
@@ -32,7 +32,7 @@ export function pauseCommand(verb: 'pause' | 'unpause'): CommandDefinition {
       .action(async (words, flags) => {
         // Here topics narrow the mirrors that exist, and do not describe a new one.
         const patterns = namedTopics(words, flags);
-        const topics = patterns.length > 0 ? parsePatternList(patterns) : undefined;
+        const topics = patterns.length > 0 ? parseTopicList(patterns) : undefined;
         const [{ flows }, { setPaused }] = await Promise.all([
           flowsFromFlags({ ...flags, topics: undefined }),
           import('../../mirror/pause.ts'),
@@ -40,7 +40,7 @@ export function pauseCommand(verb: 'pause' | 'unpause'): CommandDefinition {
         const anyMirror = flags.name === undefined && isFromAddresses(flags);
         const all = await setPaused(flows, verb === 'pause', {
           topics,
-          exclude: parsePatternList(flags.exclude),
+          exclude: parseTopicList(flags.exclude),
           anyMirror,
           ...connectOptions(cli),
         });
