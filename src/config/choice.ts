@@ -40,11 +40,25 @@ export function configFor(choice: MirrorChoice, file?: Config): Config {
     return { clusters, residency, mirrors: file.mirrors.map((mirror) => amend(mirror, choice, clusters)) };
   }
   if (!source || !target) throw needs('--topics', '--from and --to');
-  return {
-    clusters,
-    residency,
-    mirrors: [{ ...oneWayMirror(source, target, choice), start: choice.start ?? 'beginning' }],
-  };
+  const mirror = { ...oneWayMirror(source, target, choice), start: choice.start ?? 'beginning' };
+  if (file) checkReplaces(file, { mirror, source, target }, choice.name !== undefined);
+  return { clusters, residency, mirrors: [mirror] };
+}
+
+/** `--topics` looks as if it narrowed the file's mirror. It makes another, which would copy what that one keeps back. */
+function checkReplaces(file: Config, { mirror, source, target }: Flow, isNamed: boolean): void {
+  const keepsBack = (flow: Flow) =>
+    flow.source.name === source.name &&
+    flow.target.name === target.name &&
+    flow.mirror.exclude.length + flow.mirror.filters.length > 0;
+  const namesake = file.mirrors.find(({ name }) => name === mirror.name);
+  const replaced = namesake ?? (isNamed ? undefined : flowsOf(file).find(keepsBack)?.mirror);
+  if (!replaced) return;
+  throw usageError({
+    code: 'REPLACES_MIRROR',
+    message: `--topics would replace the config's mirror "${replaced.name}" by one without its excludes, filters and other settings.`,
+    remedy: `To use "${replaced.name}", leave out --topics; --exclude narrows it. For a separate mirror, give a --name that the config does not have.`,
+  });
 }
 
 /** An address that the file knows stands for that cluster, with its region and login. */

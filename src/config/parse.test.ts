@@ -164,9 +164,23 @@ test('flags pick flows of the file or replace its mirrors, and keep its residenc
   const pick = (choice) => chooseFlows(configFor(choice, parse(WHOLE)), choice);
   expect(pick({ name: 'global', to: 'eu' }).map(flowName)).toEqual(['global (us -> eu)', 'global (apac -> eu)']);
   expect(pick({ from: 'eu', fromConfig: '/x' })[0].source.properties).toBe('/x');
-  expect(pick({ from: 'eu:9093', to: 'us', topics: ['t'] }).map(flowName)).toEqual(['t (eu -> us)']);
+  expect(pick({ from: 'eu:9093', to: 'us', topics: ['t'], name: 'n' }).map(flowName)).toEqual(['n (eu -> us)']);
   expect(configFor({ from: 'eu', to: 'x:1', topics: ['t'] }, parse(WHOLE)).residency).toHaveLength(1);
   expect(failure(() => pick({ name: 'standby', from: 'us' }))).toMatch(/No flow/);
+});
+
+test('--topics never silently drops the excludes or filters of a mirror in the file', () => {
+  const outcome = (keys, choice) =>
+    failure(() =>
+      configFor({ from: 'eu', to: 'us', topics: ['.*'], ...choice }, parse(mirror(`from: eu, to: us, ${keys}`))),
+    );
+  const refused = /would replace the config's mirror "m"/;
+  for (const keys of ['exclude: [pii]', 'filters: [{ keep: { key: a } }]']) {
+    for (const choice of [{}, { name: 'm' }]) expect(outcome(keys, choice)).toMatch(refused);
+    for (const choice of [{ name: 'other' }, { to: 'apac' }]) expect(outcome(keys, choice)).toBe('accepted');
+  }
+  expect(outcome('topics: [t]', {})).toBe('accepted');
+  expect(outcome('topics: [t]', { topics: ['m'] })).toMatch(refused);
 });
 
 test('the published JSON Schema is current (npm run generate rewrites it)', () => {
