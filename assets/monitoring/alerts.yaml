@@ -29,11 +29,13 @@ groups:
           summary: Mirror {{ $labels.mirror }} has stopped copying something from {{ $labels.source }} to {{ $labels.target }}.
           description: '"kferry status" gives each stop with its remedy.'
 
-      # The first half is the workers' own word, and the second that of "kferry dashboard".
+      # The shards are the workers' own word, and their count is that of "kferry dashboard".
       - alert: KferryMirrorUnserved
         expr: >
-          sum by (mirror, source, target) (kferry_mirror_shards) < 12
-          or max by (mirror, source, target) (kferry_mirror_workers) == 0
+          (
+            sum by (mirror, source, target) (kferry_mirror_shards) < 12
+            or max by (mirror, source, target) (kferry_mirror_workers) == 0
+          ) unless on (mirror, source, target) kferry_mirror_held == 1
         for: 2m
         labels: { severity: critical }
         annotations:

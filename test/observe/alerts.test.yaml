@@ -1,7 +1,7 @@
 # For "promtool test rules". Samples are a minute apart.
 rule_files: [../../assets/monitoring/alerts.yaml]
 tests:
-  - name: a healthy mirror, with a paused topic and a short spike, raises nothing
+  - name: a healthy mirror, with a paused topic and a short spike, raises nothing, nor does a held one with no worker
     interval: 1m
     input_series:
       - { series: 'up{job="kferry"}', values: 1x20 }
@@ -11,6 +11,10 @@ tests:
       - { series: 'kferry_mirror_shards{mirror="m",source="eu",target="us",instance="1"}', values: 6x20 }
       - { series: 'kferry_mirror_shards{mirror="m",source="eu",target="us",instance="2"}', values: 6x20 }
       - { series: 'kferry_mirror_workers{mirror="m",source="eu",target="us"}', values: 2x20 }
+      - { series: 'kferry_mirror_workers{mirror="paused",source="eu",target="us"}', values: 0x20 }
+      - { series: 'kferry_mirror_held{mirror="paused",source="eu",target="us"}', values: 1x20 }
+      - { series: 'kferry_mirror_shards{mirror="failed-over",source="eu",target="us",instance="1"}', values: 0x20 }
+      - { series: 'kferry_mirror_held{mirror="failed-over",source="eu",target="us",instance="1"}', values: 1x20 }
       - { series: 'kferry_mirror_stopped_partitions{mirror="m",source="eu",target="us"}', values: 0x20 }
       - { series: 'kferry_mirror_blocked_topics{mirror="m",source="eu",target="us"}', values: 0x20 }
       - { series: 'kferry_mirror_topics_written_after_failover{mirror="m",source="eu",target="us"}', values: 0x20 }
@@ -27,6 +31,7 @@ tests:
       - { series: 'kferry_mirror_lag_seconds{mirror="m",source="eu",target="us",topic="a"}', values: 0+60x20 }
       - { series: 'kferry_mirror_shards{mirror="m",source="eu",target="us"}', values: 6x20 }
       - { series: 'kferry_mirror_workers{mirror="dead",source="eu",target="us"}', values: 0x20 }
+      - { series: 'kferry_mirror_held{mirror="dead",source="eu",target="us"}', values: 0x20 }
       - { series: 'kferry_mirror_stopped_partitions{mirror="m",source="eu",target="us"}', values: 1x20 }
       - { series: 'kferry_mirror_blocked_topics{mirror="m",source="eu",target="us"}', values: 0x20 }
       - { series: 'kferry_mirror_topics_written_after_failover{mirror="m",source="eu",target="us"}', values: 1x20 }

@@ -11,6 +11,7 @@ export const METRICS = {
   mirror_records_total: [TOPIC, 'Records that this process has copied.'],
   mirror_bytes_total: [TOPIC, 'Bytes of batches that this process has copied.'],
   mirror_topic_held: [TOPIC, '1 for a topic that is paused or failed over.'],
+  mirror_held: [FLOW, '1 for a flow whose every topic is paused or failed over.'],
   mirror_stopped_partitions: [FLOW, 'Partitions that copy nothing until somebody acts.'],
   mirror_blocked_topics: [FLOW, 'Topics that cannot be copied at all.'],
   mirror_group_sync_age_seconds: [FLOW, 'Time since consumer groups were last translated.'],

@@ -36,6 +36,7 @@ function statusSeries(flow: FlowStatus): Series[] {
   if (state === 'unknown') return [];
   const figures: Figures = {
     mirror_workers: workers.length,
+    mirror_held: Number(state === 'paused' || state === 'failed-over'),
     mirror_group_sync_age_seconds: state === 'failed-over' ? undefined : groups?.ageSeconds,
     mirror_topics_written_after_failover: alarms.length,
   };

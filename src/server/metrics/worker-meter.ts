@@ -44,6 +44,7 @@ export class WorkerMeter {
     const syncAgeMs = Math.max(0, this.#clock.wallMs() - (notes?.groupsSyncedAtMs ?? this.#startedAtMs));
     const figures: Figures = {
       mirror_shards: flow.shards,
+      mirror_held: notes && Number(notes.isHeld),
       mirror_retrying: Number(flow.fault !== undefined),
       mirror_fetched_bytes_total: flow.fetchedBytes,
       mirror_sent_bytes_total: flow.sentBytes,

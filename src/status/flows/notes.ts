@@ -9,6 +9,8 @@ import { entriesFrom, READ_LIMIT_MS, routesOf, storesIn } from './target.ts';
 export interface FlowNotes {
   /** By source topic. */
   held: ReadonlyMap<string, Held>;
+  /** Every topic is paused or failed over. */
+  isHeld: boolean;
   isFailedOver: boolean;
   groupsSyncedAtMs?: number;
   alarms: number;
@@ -27,6 +29,7 @@ export async function readFlowNotes(connections: Connections, flow: Flow): Promi
     const routes = routesOf(state, flow, entry);
     return {
       held: new Map(routes.flatMap(({ route, held }) => (held ? [[route.source.topic, held] as const] : []))),
+      isHeld: routes.length > 0 && routes.every(({ held }) => held),
       isFailedOver: routes.length > 0 && routes.every(({ held }) => held === 'failed-over'),
       groupsSyncedAtMs: noteIn(journals, entry.journal, SYNC_KEY)?.syncedAtMs,
       alarms: noteIn(journals, entry.journal, ALARM_KEY)?.alarms.length ?? 0,

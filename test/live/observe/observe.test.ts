@@ -100,6 +100,7 @@ describe.concurrent('seen from outside', () => {
     const paused = await kferry(['pause', ...ab.clusters, '--name', topic]);
     expect(paused.code, paused.stderr).toBe(0);
     await eventually(async () => (await metric(url, 'mirror_topic_held')) === 1);
+    expect(await metric(url, 'mirror_held')).toBe(1);
     expect((await mirror.stop('SIGTERM')).code).toBe(0);
     expect(await statusOf(topic)).toMatchObject({ state: 'paused', healthy: true, workers: [] });
   });
