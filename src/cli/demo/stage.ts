@@ -59,7 +59,9 @@ export class Stage {
     // The user's own KFERRY_* settings could aim these commands at a real cluster.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('KFERRY_')));
     const words = [present(process.argv[1]), ...command.split(' ')];
-    return spawn(process.execPath, words, { cwd: this.#folder, env, stdio: ['ignore', output, output] });
+    // The launcher then watches the fourth pipe, so a command dies with the demo even on `kill -9`. See bin/relaunch.js.
+    env['KFERRY_RELAUNCHED'] = '1';
+    return spawn(process.execPath, words, { cwd: this.#folder, env, stdio: ['ignore', output, output, 'pipe'] });
   }
 }
 
