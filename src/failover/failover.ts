@@ -20,16 +20,17 @@ export async function failover(options: FailoverOptions): Promise<MoveResult<Fai
 
   const first = await outlook.look();
   const obstacle = groupsAreLive(first.transfer.blocked, to.name);
-  if (!(await approved(options, first.plan, obstacle))) return { ...first.plan, done: false, failed: [] };
+  if (!(await approved(options, first.plan, obstacle)))
+    return { ...first.plan, done: false, failed: [...first.transfer.troubles, ...first.troubles] };
 
   if (outlook.oneWay.length > 0)
     onStep?.(`Stopping the mirror from ${from.name}, and waiting until nothing more can land.`);
   await stopRoutes(target, store, outlook.oneWay, signal);
   await store.read(signal);
-  const { plan, transfer } = await outlook.look();
+  const { plan, transfer, troubles } = await outlook.look();
   onStep?.(`Committing ${plural(plan.groups.length, 'group')} on ${to.name}.`);
   const away = [...outlook.sourceIds].flatMap((id) =>
     plan.groups.map(({ group }): [string, object] => [awayPrefix(id) + group, {}]),
   );
-  return { ...plan, done: true, failed: await transfer.commit(away, signal) };
+  return { ...plan, done: true, failed: [...(await transfer.commit(away, signal)), ...troubles] };
 }

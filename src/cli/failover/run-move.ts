@@ -51,10 +51,10 @@ export async function runMove<Plan extends MovePlan>(
   else if (shown && places(shown) !== places(result)) await showGroups(terminal, result.groups);
   if (flags.dryRun) terminal.note('This was a dry run. Nothing was changed.');
   if (result.failed.length === 0) return result;
-  if (!isJson) await showUnmoved(terminal, 'FAILED', result.failed);
+  if (!isJson) await showUnmoved(terminal, result.done ? 'FAILED' : 'WOULD FAIL', result.failed);
   throw new KferryError({
     code: 'GROUPS_NOT_MOVED',
-    message: `${plural(result.failed.length, 'group')} could not be moved to ${result.to}. The rest is done.`,
-    remedy: 'Mend the cause, and run the same command again.',
+    message: `${plural(result.failed.length, 'group')} could not be moved to ${result.to}.${result.done ? ' The rest is done.' : ''}`,
+    remedy: 'Mend the cause and run the same command again, or see to those groups yourself and add --exclude-groups.',
   });
 }

@@ -8,7 +8,7 @@ import type { Pair } from '../map/atlas.ts';
 import type { Inflow } from '../map/inflow.ts';
 import { residencyBetween } from '../residency.ts';
 import { offsetsIn } from './ends.ts';
-import { someOf, type Unmoved } from './plan.ts';
+import { oncePerGroup, someOf, type Unmoved } from './plan.ts';
 import { type Reached, sourceIds, withinTime } from './source.ts';
 import { type Stranded, strandedOn } from './stranded.ts';
 import { type Located, liveIn, type MovePlan, positionsIn, Transfer, troublesIn } from './transfer.ts';
@@ -52,7 +52,7 @@ export class Outlook {
     this.oneWay = this.#direct.filter(({ route }) => route.shape === 'one-way');
   }
 
-  async look(): Promise<{ plan: FailoverPlan; transfer: Transfer }> {
+  async look(): Promise<{ plan: FailoverPlan; transfer: Transfer; troubles: Unmoved[] }> {
     const { target, store } = this.#parts;
     const { from, to } = this.#options;
     const journals = [...new Set(this.#inflows.map(({ route }) => ownerOf(route)))];
@@ -72,23 +72,25 @@ export class Outlook {
       .filter(
         ({ group, code }) => picksGroup(this.#options, group) && (!moving.has(group) || (code === 'failed' && !fresh)),
       )
-      .filter(({ code }) => code !== 'own-commit' && code !== 'in-use')
-      .map(({ group, reason }): Unmoved => ({ group, reason }));
-    const unread = (fresh?.troubles ?? []).filter(({ group }) => !moving.has(group));
-    const unmoved = new Map([...transfer.unmoved, ...untranslated, ...unread].map((each) => [each.group, each]));
+      .filter(({ code }) => code !== 'own-commit' && code !== 'in-use');
+    const plain = ({ group, reason }: Unmoved): Unmoved => ({ group, reason });
+    // These may have a position that is now lost. The other untranslated groups have none in what was copied.
+    const troubles = (fresh?.troubles ?? untranslated.filter(({ code }) => code === 'failed').map(plain)).filter(
+      ({ group }) => !moving.has(group),
+    );
     const times = journals.flatMap((journal) => noteIn(target.maps.flows, journal, SYNC_KEY)?.syncedAtMs ?? []);
     const plan = {
       from: from.name,
       to: to.name,
       groups: transfer.groups,
-      unmoved: [...unmoved.values()],
+      unmoved: oncePerGroup(transfer.unmoved, untranslated.map(plain), troubles),
       sourceAnswered: fresh !== undefined,
       syncedAtMs: times.length > 0 ? Math.min(...times) : undefined,
       stranded,
       stops: this.oneWay.map(({ source }) => source.name),
       warnings: this.#warnings(fresh?.live ?? [], moving),
     };
-    return { plan, transfer };
+    return { plan, transfer, troubles };
   }
 
   #stored(): Located[] {

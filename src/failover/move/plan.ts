@@ -53,8 +53,10 @@ export interface Decision {
   commits: Replacement[];
   /** It has members where it is to be committed. */
   blocked: boolean;
-  /** Why some of its partitions are missing from the move. */
+  /** Why some of its partitions need no move. */
   shortfall?: string;
+  /** Why some of its partitions cannot be moved. */
+  fault?: KferryError;
 }
 
 /** The commits are not marked: from here on they are the group's own, and no sync replaces them. */
@@ -70,9 +72,12 @@ export function decideMove(
       const { partition } = at;
       const destination = destinationOf(pair, partition);
       const { superseded, ceiling } = againstRivals(position, at, rivals);
-      if (destination instanceof KferryError || superseded) {
-        decision.shortfall ??=
-          destination instanceof KferryError ? destination.message : 'It has since committed on another cluster.';
+      if (superseded) {
+        decision.shortfall ??= 'It has since committed on another cluster.';
+        continue;
+      }
+      if (destination instanceof KferryError) {
+        decision.fault ??= destination;
         continue;
       }
       const arrival = arrive(destination, at.unread, true);
@@ -101,6 +106,11 @@ export function decideMove(
 
 export function byPartition(a: PartitionMove, b: PartitionMove): number {
   return a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;
+}
+
+/** One reason for each group: the last. */
+export function oncePerGroup(...lists: readonly Unmoved[][]): Unmoved[] {
+  return [...new Map(lists.flat().map((each) => [each.group, each])).values()];
 }
 
 const MOST_NAMED = 10;

@@ -10,7 +10,7 @@ import type { Store } from '../groups/store.ts';
 import type { GroupSurvey } from '../groups/survey.ts';
 import type { Pair } from '../map/atlas.ts';
 import type { Site } from '../map/site.ts';
-import { type Decision, decideMove, type GroupMove, type Unmoved } from './plan.ts';
+import { type Decision, decideMove, type GroupMove, oncePerGroup, type Unmoved } from './plan.ts';
 
 /** What a failover, a failback and a cutover have in common. */
 export interface MovePlan {
@@ -34,7 +34,7 @@ export interface MoveOptions<Plan> extends Choice {
 export type MoveResult<Plan> = Plan & {
   /** False when the plan was not approved. */
   done: boolean;
-  /** Groups that could not be read, or whose commit was refused. Running the same again retries them. */
+  /** Groups that an error kept from being read, placed or committed. Running the same again retries them. */
   failed: Unmoved[];
 };
 
@@ -70,6 +70,8 @@ export function positionsIn(surveys: ReadonlyMap<string, GroupSurvey>): Located[
 export class Transfer {
   readonly groups: GroupMove[];
   readonly unmoved: Unmoved[];
+  /** Those of `unmoved` that an error keeps back. */
+  readonly troubles: Unmoved[];
   /** Those that have members on the target. */
   readonly blocked: string[];
   readonly #target: Site;
@@ -83,8 +85,10 @@ export class Transfer {
     this.#located = located;
     this.#decisions = decisions;
     this.groups = decisions.map(({ move }) => move).filter(({ partitions }) => partitions.length > 0);
-    this.unmoved = decisions.flatMap(({ move, shortfall }) =>
-      shortfall ? { group: move.group, reason: shortfall } : [],
+    this.troubles = decisions.flatMap(({ move, fault }) => (fault ? { group: move.group, reason: fault.message } : []));
+    this.unmoved = oncePerGroup(
+      decisions.flatMap(({ move, shortfall }) => (shortfall ? { group: move.group, reason: shortfall } : [])),
+      this.troubles,
     );
     this.blocked = decisions.filter(({ blocked }) => blocked).map(({ move }) => move.group);
   }
@@ -103,7 +107,7 @@ export class Transfer {
     const decisions = [...byGroup.keys()].sort().map((group): Decision => {
       const commits = onTarget.get(group) ?? [];
       if (commits instanceof BrokerError)
-        return { move: { group, partitions: [] }, commits: [], blocked: false, shortfall: commits.message };
+        return { move: { group, partitions: [] }, commits: [], blocked: false, fault: commits };
       const standings = (byGroup.get(group) ?? []).map((each) => ({
         ...each,
         rivals: rivalsOf(each.position, target.inflowsInto(each.pair.to), store),
@@ -124,12 +128,13 @@ export class Transfer {
     await this.#store.write(new Map([...intents, ...entries]), signal);
     const replacements = new Map(this.#decisions.map(({ move, commits }) => [move.group, commits]));
     const failures = await replaceCommits(cluster, replacements, { signal });
-    return [...failures].map(([group, failure]) => ({
+    const refused = [...failures].map(([group, failure]) => ({
       group,
       reason:
         failure === 'changed' || isGroupInUse(failure)
           ? `It came into use on ${cluster.name} meanwhile.`
           : failure.message,
     }));
+    return oncePerGroup(this.troubles, refused);
   }
 }

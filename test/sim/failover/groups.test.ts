@@ -7,7 +7,7 @@ import { story } from './sites.ts';
 const GROUP_AUTHORIZATION_FAILED = 30;
 
 story(
-  'a group whose commits cannot be read is named by a failover, and fails a cutover and a failback',
+  'a group whose commits cannot be read fails a failover, its drill, a cutover and a failback',
   1,
   async (sites) => {
     const { models, configOf, create, catchUp, choice } = sites;
@@ -23,7 +23,9 @@ story(
           : handle(broker, call, reply);
     }
     const named = [{ group: 'billing' }];
-    expect(await failover(choice(config, 'a', 'b'))).toMatchObject({ unmoved: named });
+    const drill = { ...choice(config, 'a', 'b'), approve: () => false };
+    expect(await failover(drill)).toMatchObject({ done: false, failed: named });
+    expect(await failover(choice(config, 'a', 'b'))).toMatchObject({ done: true, unmoved: named, failed: named });
     expect(await cutover(choice(config, 'a', 'b'))).toMatchObject({ failed: named });
     expect(await failback(choice(config, 'b', 'a'))).toMatchObject({ failed: named });
   },
