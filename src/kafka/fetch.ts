@@ -1,9 +1,11 @@
+import { present } from '../model/errors.ts';
 import type { AbortedTransaction } from '../model/records.ts';
 import type { TopicRef } from '../model/topics.ts';
 import type { Api } from './api.ts';
+import type { CallOptions, Cluster } from './cluster.ts';
 import { throwOnError } from './errors.ts';
 import type { Frame } from './frames.ts';
-import { type Leader, leaderCall } from './leaders.ts';
+import { type Leader, leaderCall, leaderName } from './leaders.ts';
 import { byTopic, WireReader, WireWriter } from './wire.ts';
 
 export interface FetchPartition {
@@ -136,6 +138,23 @@ function readPartition(reader: WireReader, topicId: string): FetchedPartition {
     records,
     divergesAt,
   };
+}
+
+/** One read with a request of its own, so that the caller can release its frame. */
+export async function readAlone(
+  cluster: Cluster,
+  wanted: Leader & { offset: number; maxBytes: number },
+  { readCommitted, ...options }: Pick<CallOptions, 'lane' | 'signal'> & { readCommitted: boolean },
+): Promise<{ fetched: FetchedPartition; frame: FetchResponse['frame'] }> {
+  const partitions = [{ ...wanted, lastFetchedEpoch: -1 }];
+  const request = { maxWaitMs: 0, maxBytes: wanted.maxBytes, readCommitted, partitions };
+  const response = await cluster.send(wanted.broker, fetchApi, request, { ...options, timeoutMs: FETCH_TIMEOUT_MS });
+  const [fetched] = response.partitions;
+  throwOnError(
+    response.errorCode || (fetched?.errorCode ?? 0),
+    `read ${leaderName(wanted)} on cluster ${cluster.name}`,
+  );
+  return { fetched: present(fetched), frame: response.frame };
 }
 
 function readAt(readCommitted: boolean) {

@@ -11,13 +11,24 @@ function take(sizeBytes: number): Buffer {
   const index = idle.findLastIndex((buffer) => buffer.length >= sizeBytes && buffer.length <= capacity * 2);
   const [buffer] = index < 0 ? [] : idle.splice(index, 1);
   idleBytes -= buffer?.length ?? 0;
+  // What fits nothing that is asked for makes room for the new one.
+  if (!buffer) shrinkTo(Math.max(MOST_IDLE_BYTES / 4, idleBytes - capacity));
   return buffer ?? Buffer.allocUnsafeSlow(capacity);
 }
 
 function give(buffer: Buffer): void {
   idle.push(buffer);
   idleBytes += buffer.length;
-  while (idleBytes > MOST_IDLE_BYTES) idleBytes -= idle.shift()?.length ?? 0;
+  shrinkTo(MOST_IDLE_BYTES);
+}
+
+/** Frees them now: the collector would leave them for seconds. */
+function shrinkTo(sizeBytes: number): void {
+  while (idleBytes > sizeBytes) {
+    const { buffer } = idle.shift()!;
+    idleBytes -= buffer.byteLength;
+    (buffer as ArrayBuffer).transfer(0);
+  }
 }
 
 /** To one of four sizes per power of two, so that near sizes share buffers. */

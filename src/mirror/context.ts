@@ -5,6 +5,7 @@ import type { FetchBudget } from './budget.ts';
 import type { Faults } from './faults.ts';
 import type { Fetcher } from './fetcher.ts';
 import type { Sender } from './sender.ts';
+import type { Turnstile } from './turnstile.ts';
 
 /** What one source topic has had copied by this worker. */
 export interface Tally {
@@ -24,6 +25,9 @@ export interface FlowContext {
   budget: FetchBudget;
   fetcher: Fetcher;
   sender: Sender;
+  syncs: Turnstile;
+  /** A partition fetches no more while this much waits for the target. */
+  outboxBytes: number;
   /** The target is sure to keep producer state for a record up to this old. */
   recentMs: number;
   /** The flags that pick this flow on a command line. */

@@ -227,33 +227,39 @@ export class PartitionCopy implements Passenger {
   }
 
   async #sync({ delayMs = 0, newEpoch = false, quiet = false, verdict }: Resync, signal: AbortSignal): Promise<void> {
-    const { target, clock, fetcher } = this.#flow;
+    const { clock, syncs } = this.#flow;
     try {
       const mustWait = quiet || newEpoch || this.cursor.stop?.resumeAt !== undefined;
       const waitMs = Math.max(delayMs, mustWait ? Math.ceil(this.#quietAtMs - clock.nowMs()) + 1 : 0);
       if (waitMs > 0) await sleep(clock, waitMs, signal);
-      const startedMs = clock.nowMs();
-      const leader = await leaderOf(target, this.link.target, this.partition);
-      // A later resync may begin before this one notices its end, so this one works on a copy.
-      const cursor = copyOf(this.cursor);
-      const log = { cluster: target, leader, compacted: this.link.targetCompacted, signal };
-      const stop = (await settle(log, this.link, cursor, newEpoch)) ?? (await verdict?.());
-      signal.throwIfAborted();
-      const { pending, targetEpoch, stop: chosen } = this.cursor;
-      const moved = pending.length > 0 || targetEpoch < 0 || newEpoch || chosen?.resumeAt !== undefined;
-      Object.assign(this.cursor, cursor);
-      [this.#leader, this.#syncedAtMs] = [leader, startedMs];
-      if (moved) this.#keeper.save(this, 'now');
-      if (stop) return this.#stop(stop);
-      this.state = this.link.held ? 'held' : 'flowing';
-      if (this.link.held) return;
-      this.intake.open();
-      fetcher.add(this.intake);
+      await syncs.pass(() => this.#askTarget({ newEpoch, verdict }, signal));
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof BrokerError && error.denied) this.#stop(this.#denial(error));
       else this.#resync({ delayMs: this.#failed(error), newEpoch, quiet, verdict });
     }
+  }
+
+  async #askTarget({ newEpoch = false, verdict }: Resync, signal: AbortSignal): Promise<void> {
+    const { target, clock, fetcher } = this.#flow;
+    signal.throwIfAborted();
+    const startedMs = clock.nowMs();
+    const leader = await leaderOf(target, this.link.target, this.partition);
+    // A later resync may begin before this one notices its end, so this one works on a copy.
+    const cursor = copyOf(this.cursor);
+    const log = { cluster: target, leader, compacted: this.link.targetCompacted, signal };
+    const stop = (await settle(log, this.link, cursor, newEpoch)) ?? (await verdict?.());
+    signal.throwIfAborted();
+    const { pending, targetEpoch, stop: chosen } = this.cursor;
+    const moved = pending.length > 0 || targetEpoch < 0 || newEpoch || chosen?.resumeAt !== undefined;
+    Object.assign(this.cursor, cursor);
+    [this.#leader, this.#syncedAtMs] = [leader, startedMs];
+    if (moved) this.#keeper.save(this, 'now');
+    if (stop) return this.#stop(stop);
+    this.state = this.link.held ? 'held' : 'flowing';
+    if (this.link.held) return;
+    this.intake.open();
+    fetcher.add(this.intake);
   }
 
   #stop(stop: Stop): void {

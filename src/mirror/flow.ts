@@ -27,7 +27,8 @@ import { Selection } from './selection.ts';
 import { Sender } from './sender.ts';
 import type { Stoppage } from './stop.ts';
 import { SHARDS } from './stored.ts';
-import { recentMsFor, roundTripMsTo } from './tuning.ts';
+import { outboxBytesFor, recentMsFor, roundTripMsTo } from './tuning.ts';
+import { Turnstile } from './turnstile.ts';
 
 const REFRESH_MS = 3000;
 
@@ -101,6 +102,8 @@ export class FlowRunner {
       budget,
       fetcher: new Fetcher(source, budget, found.roundTripMs, faults, signal),
       sender: new Sender(target),
+      syncs: new Turnstile(clock),
+      outboxBytes: outboxBytesFor(found.roundTripMs),
       recentMs: found.recentMs,
       selector: selectorOf(flow),
       tallyOf: (topic) => this.#tallyOf(topic),

@@ -18,8 +18,6 @@ import type { Parcel } from './parcel.ts';
 import { SchemaGate } from './schema-gate.ts';
 import type { Stop } from './stop.ts';
 
-/** Enough for the next train to be ready when this one arrives. */
-const OUTBOX_BYTES = 2 * 2 ** 20;
 /** A cursor is stored whole for every promise, so these two keep it small. */
 const MOST_NEW_SPANS = 2048;
 const MOST_SPANS = 8192;
@@ -34,6 +32,12 @@ export type Hindrance = Stop | { reason: 'promise-broken' } | { reason: 'out-of-
 interface Rest {
   fetched: FetchedPartition;
   load: Load;
+}
+
+interface Shared {
+  budget: FetchBudget;
+  faults: Faults;
+  outboxBytes: number;
 }
 
 interface Owner {
@@ -55,13 +59,15 @@ export class Intake {
   grain = UNKNOWN_GRAIN;
   readonly #owner: Owner;
   readonly #budget: FetchBudget;
+  readonly #outboxBytes: number;
   readonly #gate: SchemaGate;
   #open = false;
   #rest: Rest | undefined;
 
-  constructor(owner: Owner, { budget, faults }: { budget: FetchBudget; faults: Faults }, completeAtMs: number) {
+  constructor(owner: Owner, { budget, faults, outboxBytes }: Shared, completeAtMs: number) {
     this.#gate = new SchemaGate(faults);
     this.#budget = budget;
+    this.#outboxBytes = outboxBytes;
     this.#owner = owner;
     this.lag = new Lag(completeAtMs);
   }
@@ -180,7 +186,7 @@ export class Intake {
     const { outbox, cursor } = this.#owner;
     // An empty outbox with promises left is waiting for the very fetch that would keep them.
     const spans = cursor.runs.length + (outbox.parcels.length > 0 ? cursor.pending.length : 0);
-    return outbox.sizeBytes < OUTBOX_BYTES && spans < MOST_SPANS;
+    return outbox.sizeBytes < this.#outboxBytes && spans < MOST_SPANS;
   }
 
   #dropRest(): void {

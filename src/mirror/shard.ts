@@ -104,12 +104,13 @@ export class Shard implements Keeper {
   }
 
   async #open(key: string): Promise<void> {
-    const { clock, faults, target } = this.#flow;
+    const { clock, faults, syncs, target } = this.#flow;
     const { ended } = this.claim;
     this.#opening.add(key);
     for (let attempt = 0, wanted = this.#wanted.get(key); wanted && !ended.aborted; wanted = this.#wanted.get(key)) {
       try {
-        const { cursor, isNew } = await this.#finder.find(wanted.link, wanted.partition);
+        const { link, partition } = wanted;
+        const { cursor, isNew } = await syncs.pass(() => this.#finder.find(link, partition));
         const latest = this.#wanted.get(key);
         if (!latest || ended.aborted) break;
         const completeAtMs =

@@ -2,7 +2,7 @@
 // its last. So a backlog is cut into stripes at guessed offsets, which are fetched side by side and packed in order.
 
 import type { Cluster } from '../kafka/cluster.ts';
-import { FETCH_TIMEOUT_MS, type FetchedPartition, fetchApi } from '../kafka/fetch.ts';
+import { type FetchedPartition, readAlone } from '../kafka/fetch.ts';
 import type { Leader } from '../kafka/leaders.ts';
 import { Wakeup } from '../model/wakeup.ts';
 import type { FetchBudget, Load } from './budget.ts';
@@ -141,17 +141,14 @@ export class Stripes {
     while (busy.has(number)) number++;
     this.#busy.set(leader.broker, busy.add(number));
 
-    const partitions = [{ ...leader, offset, lastFetchedEpoch: -1, maxBytes }];
-    const request = { maxWaitMs: 0, maxBytes, readCommitted: true, partitions };
-    const options = { lane: `stripe-${number}`, timeoutMs: FETCH_TIMEOUT_MS };
+    const options = { readCommitted: true, lane: `stripe-${number}` };
     const sentAtMs = this.#source.runtime.clock.nowMs();
-    const response = await this.#source
-      .send(leader.broker, fetchApi, request, options)
-      .finally(() => busy.delete(number));
-    const [fetched] = response.partitions;
-    this.#budget.fetched(fetched?.records.length ?? 0, sentAtMs);
-    if (reading.ended || fetched?.errorCode !== 0 || fetched.records.length === 0) return end(reading);
-    stripe.answer = { fetched, load: this.#budget.hold([response.frame], fetched.records.length) };
+    const { fetched, frame } = await readAlone(this.#source, { ...leader, offset, maxBytes }, options).finally(() =>
+      busy.delete(number),
+    );
+    this.#budget.fetched(fetched.records.length, sentAtMs);
+    if (reading.ended || fetched.records.length === 0) return end(reading);
+    stripe.answer = { fetched, load: this.#budget.hold([frame], fetched.records.length) };
     if (this.#gathering) return;
     this.#gathering = true;
     this.#source.runtime.clock.after(GATHER_MS, () => {

@@ -17,6 +17,11 @@ export function lanesFor(roundTripMs: number): number {
   return Math.max(LEAST_LANES, Math.min(MOST_LANES, Math.ceil(roundTripMs / MS_PER_LANE)));
 }
 
+/** Enough for the next train to be ready when this one arrives. From a far source, also for a whole response. */
+export function outboxBytesFor(roundTripMs: number): number {
+  return (isFar(roundTripMs) ? 6 : 2) * 2 ** 20;
+}
+
 export function isFar(roundTripMs: number): boolean {
   return roundTripMs > MS_PER_LANE;
 }

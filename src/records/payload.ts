@@ -23,7 +23,7 @@ export function join(head: Buffer, bytes: Buffer, stretches: readonly Stretch[],
  * and cost a page fault every 4 kB. A part of a larger buffer may be shared, and is left alone.
  */
 export function free(output: Buffer): void {
-  if (output.length === output.buffer.byteLength) (output.buffer as ArrayBuffer).transfer(0);
+  if (output.length > 0 && output.length === output.buffer.byteLength) (output.buffer as ArrayBuffer).transfer(0);
 }
 
 /** Moves what a codec has returned between a head and a tail. The next call may overwrite the result. */

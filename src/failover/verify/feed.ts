@@ -62,6 +62,7 @@ export class Feed {
 
   skipBatch(): void {
     // A run can be read only straight through.
+    this.#run?.cursor.close();
     this.#run = undefined;
     this.#nextBatch();
   }
@@ -102,6 +103,7 @@ export class Feed {
       if (next.sizeBytes > SMALL_BYTES || next.codec !== first.codec || next.at - first.at > RUN_BYTES) break;
       batches.push(next);
     }
+    this.#run?.cursor.close();
     const open = (some: typeof batches) => ({
       cursor: new RecordCursor(some),
       next: this.#index,
