@@ -9,7 +9,7 @@ const createAclsApi = libraryApi('CreateAcls', createAclsV3);
 const deleteAclsApi = libraryApi('DeleteAcls', deleteAclsV3);
 
 /** Kafka's numbers, from AclOperation and AclPermissionType. */
-export const OPERATION = { all: 2, read: 3, describe: 8, describeConfigs: 10 } as const;
+export const ALL_OPERATIONS = 2;
 export const DENY = 2;
 
 const ANY = 1;

@@ -8,7 +8,7 @@ import type { Refusals } from './topics.ts';
 export const describeConfigsApi = libraryApi('DescribeConfigs', describeConfigsV4);
 export const alterConfigsApi = libraryApi('IncrementalAlterConfigs', incrementalAlterConfigsV1);
 
-const TOPIC = 2;
+export const TOPIC = 2;
 const BROKER = 4;
 const SET = 0;
 const DELETE = 1;
@@ -113,6 +113,22 @@ export async function alterBrokerSettings(
     result?.errorMessage,
   );
   return topicRefusals(cluster, responses);
+}
+
+/** A controller can remove a broker's settings, though it cannot read them. */
+export async function removeBrokerSettings(
+  controller: Cluster,
+  keysOf: ReadonlyMap<number, readonly string[]>,
+  signal?: AbortSignal,
+): Promise<void> {
+  const resources = [...keysOf].map(([broker, keys]) => {
+    const configs = keys.map((name) => ({ name, configOperation: DELETE }) as const);
+    return { resourceType: BROKER, resourceName: String(broker), configs } as const;
+  });
+  const { responses } = await controller.ask(alterConfigsApi, [resources, false], { signal });
+  for (const { resourceName, errorCode, errorMessage } of responses) {
+    throwOnError(errorCode, `change the settings of broker ${resourceName}`, errorMessage);
+  }
 }
 
 function topicResource([resourceName, changes]: [string, SettingChanges]) {

@@ -4,8 +4,7 @@ import { KferryError } from '../model/errors.ts';
 import { type Address, formatAddress } from './address.ts';
 import { libraryApi } from './api.ts';
 import type { Channel, Dial } from './channel.ts';
-import { type Cluster, REQUEST_TIMEOUT_MS } from './cluster.ts';
-import { alterConfigsApi } from './configs.ts';
+import { REQUEST_TIMEOUT_MS } from './cluster.ts';
 import { throwOnError } from './errors.ts';
 import { describeClusterV1 } from './library.ts';
 import { metadataApi } from './metadata.ts';
@@ -14,8 +13,6 @@ const describeControllersApi = libraryApi('DescribeCluster', describeClusterV1);
 
 const CONTROLLER_ENDPOINTS = 2;
 const MISMATCHED_ENDPOINT_TYPE = 114;
-const BROKER = 4;
-const DELETE = 1;
 
 /**
  * Makes every connection lead to the active controller, since the others refuse most requests. Controllers take no
@@ -49,20 +46,4 @@ async function describeControllers(channel: Channel, address: Address) {
   }
   throwOnError(response.errorCode, 'find the active controller', response.errorMessage);
   return response;
-}
-
-/** A controller can remove a broker's settings, though it cannot read them. */
-export async function removeBrokerSettings(
-  controller: Cluster,
-  keysOf: ReadonlyMap<number, readonly string[]>,
-  signal?: AbortSignal,
-): Promise<void> {
-  const resources = [...keysOf].map(([broker, keys]) => {
-    const configs = keys.map((name) => ({ name, configOperation: DELETE }) as const);
-    return { resourceType: BROKER, resourceName: String(broker), configs } as const;
-  });
-  const { responses } = await controller.ask(alterConfigsApi, [resources, false], { signal });
-  for (const { resourceName, errorCode, errorMessage } of responses) {
-    throwOnError(errorCode, `change the settings of broker ${resourceName}`, errorMessage);
-  }
 }

@@ -21,7 +21,7 @@ const UNTRUSTED = /^(UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF)|SELF_SIGNED_CERT|DE
 /** Names the likely cause of a failed dial. The request that the channel was wanted for has not been sent. */
 export function explainDial(error: NetworkError, attempt: Attempt): NetworkError {
   const { code, message, remedy, cause } = error;
-  const sure = attempt.tls ? tlsFault(cause as Cause | undefined, attempt) : plainFault(cause, attempt);
+  const sure = attempt.tls ? tlsFault(cause, attempt) : plainFault(cause, attempt);
   if (sure) return new AccessError({ ...sure, cause });
   return new NetworkError({ code, message, remedy, ...guess(error, attempt), cause, sent: false });
 }
@@ -33,7 +33,9 @@ function plainFault(cause: unknown, { peer, stage }: Attempt) {
   return { code: 'TLS_EXPECTED', message, remedy: `To use this port, ${USE_TLS}.` };
 }
 
-function tlsFault(cause: Cause | undefined, { peer, tls }: Attempt) {
+/** Undefined unless the handshake failed in a way that waiting does not mend. */
+export function tlsFault(thrown: unknown, { peer, tls }: Omit<Attempt, 'stage'>) {
+  const cause = thrown as Cause | undefined;
   // While a write waits for the handshake, Node gives EPROTO and leaves OpenSSL's reason in the message.
   const buried = cause?.code === 'EPROTO' ? /SSL routines:[^:]*:([^:]+)/.exec(cause.message)?.[1] : undefined;
   const code = buried ? `ERR_SSL_${buried.toUpperCase().replaceAll(' ', '_')}` : (cause?.code ?? '');

@@ -1,4 +1,5 @@
 import { hasCode } from '../model/errors.ts';
+import { inLoads } from '../model/lists.ts';
 import { partitionName } from '../model/topics.ts';
 import { type Api, libraryApi } from './api.ts';
 import type { Cluster } from './cluster.ts';
@@ -44,25 +45,11 @@ export async function eligibleLeaders(
     } while (cursor);
   };
   try {
-    for (const group of inPages(topics)) await readPages(group);
+    // Each request names its topics again, so naming only about a page's worth keeps the work linear.
+    for (const group of inLoads(topics, PAGE_PARTITIONS, ({ partitions }) => partitions.length)) await readPages(group);
     return found;
   } catch (error) {
     if (hasCode(error, 'UNSUPPORTED_API')) return undefined;
     throw error;
   }
-}
-
-/** Each request names its topics again, so naming only about a page's worth keeps the work linear. */
-function* inPages(topics: readonly TopicMetadata[]): Generator<TopicMetadata[]> {
-  let group: TopicMetadata[] = [];
-  let count = 0;
-  for (const topic of topics) {
-    if (count > 0 && count + topic.partitions.length > PAGE_PARTITIONS) {
-      yield group;
-      [group, count] = [[], 0];
-    }
-    group.push(topic);
-    count += topic.partitions.length;
-  }
-  if (count > 0) yield group;
 }

@@ -1,101 +1,19 @@
-// A mirror looks at every topic every few seconds. The library's decoders would spend most of an idle mirror's CPU
-// on that, so these read only what is needed, and nothing of a topic whose settings are byte for byte as before.
-
 import { isDeepStrictEqual } from 'node:util';
 import { inSlices } from '../model/lists.ts';
-import { type Api, topicIdFromUuid } from './api.ts';
+import { topicIdFromUuid } from './api.ts';
 import { type Cluster, REQUEST_TIMEOUT_MS } from './cluster.ts';
-import { describeConfigsApi } from './configs.ts';
+import { TOPIC } from './configs.ts';
 import { BrokerError } from './errors.ts';
-import { metadataApi } from './metadata.ts';
-import { WireReader, WireWriter } from './wire.ts';
+import { changedSettingsApi, type Described, type Listing, listingApi } from './watch-apis.ts';
+
+const SET_ON_TOPIC = 1;
+const TOPICS_PER_REQUEST = 1000;
 
 export interface TopicOutline {
   name: string;
   id: string;
   partitions: number;
   replicationFactor: number;
-}
-
-interface Listing {
-  clusterId: string;
-  topics: { errorCode: number; name: string; topicId: string; partitions: { replicaNodes: { length: number } }[] }[];
-}
-
-function listOf<T>(reader: WireReader, read: () => T): T[] {
-  const items: T[] = [];
-  for (let count = reader.length(); count > 0; count--) {
-    items.push(read());
-    reader.tags();
-  }
-  return items;
-}
-
-const listingApi: Api<[names: string[] | null, create: false, rights: false], Listing> = {
-  ...metadataApi,
-  encode([names]) {
-    const out = new WireWriter().length(names?.length ?? -1);
-    for (const name of names ?? []) out.int64(0).int64(0).topicName(name).noTags();
-    return out.int8(0).int8(0).noTags().finish();
-  },
-  decode(body) {
-    const reader = new WireReader(body);
-    const skipBrokerList = () => {
-      const length = reader.length();
-      reader.skip(4 * length);
-      return length;
-    };
-    reader.int32();
-    listOf(reader, () => [reader.int32(), reader.string(), reader.int32(), reader.string()]);
-    const clusterId = reader.string();
-    reader.int32();
-    const topics = listOf(reader, () => {
-      const topic = { errorCode: reader.int16(), name: reader.string(), topicId: reader.bytes(16).toString('hex') };
-      reader.boolean();
-      const partitions = listOf(reader, () => {
-        // The error, number, leader and epoch; then the replicas, those in sync and those offline.
-        reader.skip(14);
-        const length = skipBrokerList();
-        skipBrokerList();
-        skipBrokerList();
-        return { replicaNodes: { length } };
-      });
-      reader.int32();
-      return { ...topic, partitions };
-    });
-    return { clusterId, topics };
-  },
-};
-
-interface Described {
-  errorCode: number;
-  resourceName: string;
-  configs: { name: string; value: string | null; configSource: number }[];
-}
-
-const TOPIC = 2;
-const SET_ON_TOPIC = 1;
-const TOPICS_PER_REQUEST = 1000;
-
-function readDescribed(reader: WireReader, keep: boolean): Described {
-  const text = () => (keep ? reader.string() : (reader.skip(reader.length()), ''));
-  const errorCode = reader.int16();
-  text();
-  reader.skip(1);
-  const described: Described = { errorCode, resourceName: reader.string(), configs: [] };
-  for (let count = reader.length(); count > 0; count--) {
-    const name = text();
-    const value = text();
-    reader.boolean();
-    const configSource = reader.int16() >> 8;
-    // No synonyms were asked for, and no documentation, which follows the type.
-    reader.skip(2);
-    text();
-    reader.tags();
-    if (keep) described.configs.push({ name, value, configSource });
-  }
-  reader.tags();
-  return described;
 }
 
 /** The settings in force on a topic, and which of them are set on the topic itself. */
@@ -114,19 +32,10 @@ export class TopicWatch {
   readonly #cluster: Cluster;
   /** The bytes that each entry of `settings` was read from. */
   readonly #seen = new Map<string, Buffer>();
-  readonly #settingsApi: Api<readonly [readonly { resourceName: string }[]], { results: Described[] }>;
+  readonly #settingsApi = changedSettingsApi(this.#seen);
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
-    this.#settingsApi = {
-      ...describeConfigsApi,
-      encode([resources]) {
-        const out = new WireWriter().length(resources.length);
-        for (const { resourceName } of resources) out.int8(TOPIC).topicName(resourceName).length(-1).noTags();
-        return out.int8(0).int8(0).noTags().finish();
-      },
-      decode: (body) => ({ results: this.#changedIn(body) }),
-    };
   }
 
   /** The topic, if it exists and we may see it. */
@@ -195,21 +104,6 @@ export class TopicWatch {
     // A partition that is being moved lists its old replicas and its new.
     const replicationFactor = partitions.reduce((least, p) => Math.min(least, p.replicaNodes.length), Infinity);
     return { name, id, partitions: partitions.length, replicationFactor };
-  }
-
-  #changedIn(body: Buffer): Described[] {
-    const reader = new WireReader(body);
-    const changed: Described[] = [];
-    reader.int32();
-    for (let count = reader.length(); count > 0; count--) {
-      const start = reader.skip(0);
-      const { resourceName } = readDescribed(reader, false);
-      const bytes = body.subarray(start, reader.skip(0));
-      if (this.#seen.get(resourceName)?.equals(bytes)) continue;
-      this.#seen.set(resourceName, Buffer.from(bytes));
-      changed.push(readDescribed(new WireReader(bytes), true));
-    }
-    return changed;
   }
 
   #take({ errorCode, resourceName: name, configs }: Described): void {

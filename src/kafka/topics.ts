@@ -1,4 +1,5 @@
 import { sleep } from '../model/clock.ts';
+import { inLoads } from '../model/lists.ts';
 import { libraryApi } from './api.ts';
 import { type Cluster, REQUEST_TIMEOUT_MS } from './cluster.ts';
 import { BrokerError } from './errors.ts';
@@ -43,7 +44,7 @@ export async function createTopics(
   signal?: AbortSignal,
 ): Promise<Refusals> {
   const outcomes: Outcome[] = [];
-  for (const group of inGroups(topics)) {
+  for (const group of inLoads(topics, MOST_RECORDS, recordsFor)) {
     const request = group.map(({ name, partitions, replicationFactor, assignment = [], settings }) => ({
       name,
       numPartitions: partitions,
@@ -56,19 +57,8 @@ export async function createTopics(
   return refusalsOf(cluster, 'create', outcomes);
 }
 
-function* inGroups(topics: readonly NewTopic[]): Generator<NewTopic[]> {
-  let group: NewTopic[] = [];
-  let records = 0;
-  for (const topic of topics) {
-    const size = 1 + Math.max(topic.partitions, topic.assignment?.length ?? 1) + topic.settings.size;
-    if (group.length > 0 && records + size > MOST_RECORDS) {
-      yield group;
-      [group, records] = [[], 0];
-    }
-    group.push(topic);
-    records += size;
-  }
-  if (group.length > 0) yield group;
+function recordsFor({ partitions, assignment, settings }: NewTopic): number {
+  return 1 + Math.max(partitions, assignment?.length ?? 1) + settings.size;
 }
 
 /** `partitions` is the new total; `assignment` lists the replicas of the added partitions only. */
@@ -77,14 +67,17 @@ export async function growTopics(
   topics: readonly Pick<NewTopic, 'name' | 'partitions' | 'assignment'>[],
   signal?: AbortSignal,
 ): Promise<Refusals> {
-  if (topics.length === 0) return new Map();
-  const request = topics.map(({ name, partitions, assignment }) => ({
-    name,
-    count: partitions,
-    assignments: assignment?.map((brokerIds) => ({ brokerIds: [...brokerIds] })) ?? null,
-  }));
-  const { results } = await cluster.ask(createPartitionsApi, [request, CONTROLLER_TIMEOUT_MS, false], { signal });
-  return refusalsOf(cluster, 'add partitions to', results);
+  const outcomes: Outcome[] = [];
+  for (const group of inLoads(topics, MOST_RECORDS, ({ partitions }) => partitions)) {
+    const request = group.map(({ name, partitions, assignment }) => ({
+      name,
+      count: partitions,
+      assignments: assignment?.map((brokerIds) => ({ brokerIds: [...brokerIds] })) ?? null,
+    }));
+    const { results } = await cluster.ask(createPartitionsApi, [request, CONTROLLER_TIMEOUT_MS, false], { signal });
+    outcomes.push(...results);
+  }
+  return refusalsOf(cluster, 'add partitions to', outcomes);
 }
 
 export async function deleteTopics(

@@ -1,28 +1,29 @@
 import {
+  ALL_OPERATIONS,
   createTopicAcls,
   DENY,
   deleteTopicAcls,
-  OPERATION,
   type Permission,
   type TopicAcl,
   topicAcls,
 } from '../kafka/acls.ts';
+import { OPERATIONS } from '../kafka/grants.ts';
 import type { FlowView } from './flow-view.ts';
 import type { RegistryState } from './registry-state.ts';
 import { type CopiedAcl, originAt, type Route, routeFrom, type TopicEntry } from './route.ts';
 import type { Routed } from './target-topics.ts';
 
-const READING: readonly number[] = [OPERATION.read, OPERATION.describe, OPERATION.describeConfigs];
+const READING: readonly number[] = [OPERATIONS.Read, OPERATIONS.Describe, OPERATIONS.DescribeConfigs];
 
 const keyOf = (acl: Permission) => JSON.stringify([acl.principal, acl.host, acl.operation, acl.permissionType]);
 
 /** A passive copy has one writer, the mirror, so it gets only what concerns reading. A denial of writes could bind the mirror. */
 function forPassiveCopy<T extends Permission>(acl: T): T[] {
   if (READING.includes(acl.operation)) return [acl];
-  if (acl.operation !== OPERATION.all) return [];
+  if (acl.operation !== ALL_OPERATIONS) return [];
   return acl.permissionType === DENY
     ? [acl]
-    : [OPERATION.read, OPERATION.describeConfigs].map((operation) => ({ ...acl, operation }));
+    : [OPERATIONS.Read, OPERATIONS.DescribeConfigs].map((operation) => ({ ...acl, operation }));
 }
 
 /**

@@ -1,6 +1,5 @@
 import type { SchemaRegistryConfig } from '../config/config.ts';
-import { explainDial } from '../kafka/dial-failure.ts';
-import { AccessError, NetworkError } from '../kafka/errors.ts';
+import { tlsFault } from '../kafka/dial-failure.ts';
 import type { TlsSettings } from '../kafka/security/settings.ts';
 import { KferryError } from '../model/errors.ts';
 
@@ -25,11 +24,9 @@ export function tlsSettingsOf({ url, tls = {} }: SchemaRegistryConfig): TlsSetti
   };
 }
 
-/** Undefined unless the handshake failed in a way that waiting does not mend. */
 export function handshakeFault(url: string, tls: TlsSettings, cause: unknown): KferryError | undefined {
-  const unexplained = new NetworkError({ code: 'SCHEMA_REGISTRY', message: '', remedy: '', cause, sent: false });
-  const fault = explainDial(unexplained, { peer: url, stage: 'connected', tls });
-  if (!(fault instanceof AccessError)) return undefined;
+  const fault = tlsFault(cause, { peer: url, tls });
+  if (!fault) return undefined;
   const remedy = REMEDIES[fault.code] ?? "Check the url and tls under the cluster's schema_registry.";
   return new KferryError({
     code: fault.code,

@@ -1,6 +1,6 @@
 import type { Assignment } from '../../balance/plan.ts';
 import type { Cluster } from '../../kafka/cluster.ts';
-import { removeBrokerSettings } from '../../kafka/controller.ts';
+import { removeBrokerSettings } from '../../kafka/configs.ts';
 import { listReassignments } from '../../kafka/reassignments.ts';
 import { hasCode, type KferryError } from '../../model/errors.ts';
 import { homeOf, readIfAble } from '../home.ts';
