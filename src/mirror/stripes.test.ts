@@ -25,13 +25,14 @@ const runs = fc.record({
   delays: fc.array(fc.integer({ min: 1, max: 400 }), { minLength: 1 }),
   failing: fc.option(fc.nat(30)),
   shutAtMs: fc.option(fc.nat(2000)),
+  writeMs: fc.nat(900),
 });
 
-async function read({ log, delays, failing, shutAtMs }) {
+async function read({ log, delays, failing, shutAtMs, writeMs = 0 }) {
   const timeline = new Timeline();
   const after = (delayMs, callback) => timeline.after(delayMs, () => ((timeline.wokePromises = true), callback()));
   const clock = { nowMs: () => timeline.nowMs, wallMs: () => timeline.nowMs, after };
-  const seen = { requests: 0, accepted: 0, problems: [] as string[] };
+  const seen = { requests: 0, accepted: 0, unwrittenBytes: 0, mostUnwrittenBytes: 0, problems: [] as string[] };
   const busy = new Set();
   const send = async (_broker, _api, { partitions: [{ offset, maxBytes }] }, { lane }) => {
     const number = seen.requests++;
@@ -51,10 +52,13 @@ async function read({ log, delays, failing, shutAtMs }) {
     appetite: 'now',
     lag: { sourceEnd: log.at(-1).end },
     grain: { batchBytes: 10 * KIB, offsetBytes: (10 * KIB) / log[0].end, work: 0 },
-    accept({ batches }) {
+    accept({ batches, records }, load) {
       if (this.appetite !== 'now') seen.problems.push('a stripe was forced on the reader');
       if (batches[0].start > this.fetchAt) seen.problems.push(`offset ${this.fetchAt} was skipped`);
       seen.accepted++;
+      seen.mostUnwrittenBytes = Math.max(seen.mostUnwrittenBytes, (seen.unwrittenBytes += records.length));
+      load.retain();
+      after(writeMs, () => ((seen.unwrittenBytes -= records.length), load.release()));
       const { start, end } = batches.at(-1);
       this.fetchAt = Math.max(this.fetchAt, end);
       this.grain.offsetBytes = (10 * KIB) / (end - start);
@@ -71,7 +75,7 @@ async function read({ log, delays, failing, shutAtMs }) {
     reader.accept = () => seen.problems.push('a stripe from before the resync was used');
   };
   if (shutAtMs !== null) after(shutAtMs, resync);
-  await timeline.run(() => stripes.read(reader, LEADER).then(() => timeline.sleep(1000)));
+  await timeline.run(() => stripes.read(reader, LEADER).then(() => timeline.sleep(1000 + writeMs)));
   const leftBatches = log.filter(({ end }) => end > reader.fetchAt).length;
   return { ...seen, leftBatches, isReleased: Object.assign(budget, { memoryBytes: 1 }).hasRoom(() => {}) };
 }
@@ -89,9 +93,17 @@ test('stripes skip nothing and hold no memory afterwards, whatever their order, 
   expect(accepted).toBeGreaterThan(500);
 });
 
+const evenLog = Array.from({ length: 3800 }, (_, n) => ({ start: 20 * n, end: 20 * n + 20, sizeBytes: 10 * KIB }));
+const evenRun = { log: evenLog, delays: [200, 100, 300], failing: null, shutAtMs: null };
+
 test('an even log is read nearly to its end, with little fetched twice', async () => {
-  const log = Array.from({ length: 3800 }, (_, n) => ({ start: 20 * n, end: 20 * n + 20, sizeBytes: 10 * KIB }));
-  const { requests, leftBatches } = await read({ log, delays: [200, 100, 300], failing: null, shutAtMs: null });
+  const { requests, leftBatches } = await read(evenRun);
   expect(leftBatches).toBeLessThan(40);
   expect(requests).toBeLessThan(110);
+});
+
+test('stripes wait for memory while a slow target holds it, and then go on', async () => {
+  const { mostUnwrittenBytes, leftBatches } = await read({ ...evenRun, writeMs: 20_000 });
+  expect(mostUnwrittenBytes).toBeLessThan(2 * MEMORY_BYTES);
+  expect(leftBatches).toBeLessThan(40);
 });

@@ -33,6 +33,7 @@ interface Reading {
   /** By offset. */
   ahead: Stripe[];
   wakeup: Wakeup;
+  ring: () => void;
   ended: boolean;
 }
 
@@ -76,19 +77,20 @@ export class Stripes {
    * `leader` must have served the last fetch: within its epoch the log only grows, so no stripe can miss a truncation.
    */
   async read(reader: StripeReader, leader: Leader): Promise<void> {
-    const reading: Reading = { reader, leader, ahead: [], wakeup: new Wakeup(), ended: false };
+    const wakeup = new Wakeup();
+    const reading: Reading = { reader, leader, ahead: [], wakeup, ring: () => wakeup.ring(), ended: false };
     this.#readings.set(reader, reading);
     try {
       while (!reading.ended && reader.appetite !== 'none') {
         if (reader.appetite === 'now') this.#topUp(reading);
         const [first] = reading.ahead;
-        if (reader.appetite === 'now' && !first) return;
+        if (reader.appetite === 'now' && !first && this.#budget.hasRoom(reading.ring)) return;
         if (reader.appetite === 'now' && first?.answer) {
           reader.accept(first.answer.fetched, first.answer.load, first.sentAtMs);
           reading.ahead.shift();
           first.answer.load.release();
         } else {
-          await reading.wakeup.wait(this.#source.runtime.clock, RECHECK_MS);
+          await wakeup.wait(this.#source.runtime.clock, RECHECK_MS);
         }
       }
     } finally {
@@ -112,6 +114,8 @@ export class Stripes {
       const gapBytes = Math.ceil(2 * (gap * offsetBytes + batchBytes));
       ahead.unshift(this.#fetch(reading, reader.fetchAt, Math.min(maxBytes, gapBytes)));
     }
+    // A gap is filled even without room, since the stripes behind it may be what holds the memory.
+    if (!this.#budget.hasRoom(reading.ring)) return;
     // A stripe begins and ends in the middle of a batch.
     const stride = Math.ceil((STRIDE * maxBytes - batchBytes) / offsetBytes);
     while (ahead.length === 0 || this.#hasRoom(reading, maxBytes)) {

@@ -25,6 +25,9 @@ if (flags.help || !numbers.every((number) => Number.isInteger(number) && number 
 // Workers and brokers are ended on exit, which a signal alone would skip.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
+// Node takes about 25 MB more to run the source, and the limit on memory is the built command's.
+process.env.KFERRY_TEST_BIN ||= 'bin/kferry.js';
+
 const [seconds, seed, cutSeconds] = numbers as [number, number, number];
 const say = (line: string) => console.error(`${process.uptime().toFixed(0).padStart(4)} s  ${line}`);
 const without = flags.without === undefined ? undefined : new RegExp(flags.without);
