@@ -1,10 +1,10 @@
 #!/usr/bin/env node
-// An installed command starts on the system's Node, so this file must run on an old one.
+// npm only warns of an old Node, which would then fail in some obscure way, perhaps in the middle of a job.
 
-if (Number.parseInt(process.versions.node, 10) < 24) {
-  (await import('./relaunch.js')).relaunch(import.meta.url);
-} else {
-  if (process.env.KFERRY_RELAUNCHED) (await import('./relaunch.js')).dieWithLauncher();
-  (await import('node:module')).enableCompileCache();
-  await import('../dist/cli/main.js');
+if (Number.parseInt(process.versions.node, 10) < 26) {
+  process.stderr.write(`error: kferry needs Node 26 or newer, and this is Node ${process.versions.node}.\n`);
+  process.stderr.write('Install a newer Node, then run kferry again.\n');
+  process.exit(1);
 }
+(await import('node:module')).enableCompileCache();
+await import('../dist/cli/main.js');

@@ -3,6 +3,7 @@ import { CommanderError } from '@commander-js/extra-typings';
 import { KferryError, messageOf } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
 import type { Cli } from './command.ts';
+import { dieWithDemo } from './demo/lifeline.ts';
 import { openLog } from './logging.ts';
 import { buildProgram } from './program.ts';
 import { Terminal } from './terminal.ts';
@@ -26,7 +27,7 @@ const cli: Cli = {
 };
 
 function onSignal(): void {
-  // A launcher passes on the signal that the terminal also sent, so only a later one means "now".
+  // A parent such as npm passes on the signal that the terminal also sent, so only a later one means "now".
   if (!interrupt.signal.aborted) setTimeout(() => process.on('SIGINT', () => process.exit(INTERRUPTED)), 500).unref();
   interrupt.abort();
 }
@@ -47,6 +48,7 @@ function stacksOf(error: unknown): string {
   return error.cause === undefined ? String(error.stack) : `${error.stack}\nCaused by ${stacksOf(error.cause)}`;
 }
 
+dieWithDemo();
 process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
 // `kferry … | head` closes the pipe early. The command goes on to its end, so that its exit code stays true.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

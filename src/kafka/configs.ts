@@ -5,7 +5,9 @@ import { BrokerError, throwOnError } from './errors.ts';
 import { describeConfigsV4, incrementalAlterConfigsV1 } from './library.ts';
 import type { Refusals } from './topics.ts';
 
+/** @internal */
 export const describeConfigsApi = libraryApi('DescribeConfigs', describeConfigsV4);
+/** @internal */
 export const alterConfigsApi = libraryApi('IncrementalAlterConfigs', incrementalAlterConfigsV1);
 
 export const TOPIC = 2;

@@ -12,6 +12,7 @@ import type { Security, TlsSettings } from './security/settings.ts';
 
 const DIAL_TIMEOUT_MS = 8000;
 
+/** @internal */
 export const apiVersions = { ...libraryApi('ApiVersions', apiVersionsV3), plainHeaders: 'response' as const };
 
 /** Connects, learns which versions the broker speaks, and logs in. TLS and SASL are loaded only where they are used. */

@@ -7,9 +7,13 @@ import { findCoordinators } from './coordinator.ts';
 import { BrokerError, isBrokerError, throwOnError } from './errors.ts';
 import { heartbeatV4, joinGroupV9, leaveGroupV5, syncGroupV5 } from './library.ts';
 
+/** @internal */
 export const joinGroupApi = libraryApi('JoinGroup', joinGroupV9);
+/** @internal */
 export const syncGroupApi = libraryApi('SyncGroup', syncGroupV5);
+/** @internal */
 export const heartbeatApi = libraryApi('Heartbeat', heartbeatV4);
+/** @internal */
 export const leaveGroupApi = libraryApi('LeaveGroup', leaveGroupV5);
 
 /** The least that brokers allow by default (group.min.session.timeout.ms). */

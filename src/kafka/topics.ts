@@ -6,8 +6,10 @@ import { BrokerError } from './errors.ts';
 import { createPartitionsV3, createTopicsV7, deleteTopicsV6 } from './library.ts';
 import type { TopicMetadata } from './metadata.ts';
 
+/** @internal */
 export const createTopicsApi = libraryApi('CreateTopics', createTopicsV7);
 const createPartitionsApi = libraryApi('CreatePartitions', createPartitionsV3);
+/** @internal */
 export const deleteTopicsApi = libraryApi('DeleteTopics', deleteTopicsV6);
 
 const CONTROLLER_TIMEOUT_MS = REQUEST_TIMEOUT_MS - 2000;

@@ -7,7 +7,7 @@ import { DEFAULT_VERSION, type SandboxOptions } from './options.ts';
 
 export type Preparation = Pick<SandboxOptions, 'signal' | 'onProgress'>;
 
-const COPY_GOAL = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
+const COPY_GOAL = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies';
 const LOGGER = 'org.slf4j:slf4j-simple:1.7.36';
 
 async function jarsIn(folder: string): Promise<string[]> {

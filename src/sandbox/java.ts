@@ -6,10 +6,10 @@ import { promisify, stripVTControlCharacters } from 'node:util';
 import { KferryError, messageOf } from '../model/errors.ts';
 import { cached } from './cache.ts';
 
-const OLDEST_JAVA = 17;
+const OLDEST_JAVA = 25;
 const TOOL_TIMEOUT_MS = 10 * 60_000;
 const INSTALL_JAVA =
-  `Install a JDK ${OLDEST_JAVA} or newer ("apt install default-jdk-headless" or "brew install openjdk"), ` +
+  `Install a JDK ${OLDEST_JAVA} or newer ("apt install openjdk-${OLDEST_JAVA}-jdk-headless" or "brew install openjdk"), ` +
   'and put it on PATH or set JAVA_HOME. Only the sandbox and the demo need it.';
 
 /** Trades peak speed for a start that costs little CPU. */
@@ -76,7 +76,7 @@ export async function compileJar(name: string, sources: string[], classPath: str
     const classes = join(draft, 'classes');
     const quick = QUICK_START_FLAGS.map((flag) => `-J${flag}`);
     // Inline concatenation spares each run the start-up of the method-handle kind.
-    const flags = ['-proc:none', '-nowarn', '-encoding', 'UTF-8', '-XDstringConcat=inline', '-d', classes];
+    const flags = ['-proc:none', '-nowarn', '-XDstringConcat=inline', '-d', classes];
     await runTool(jdkTool('javac'), [...quick, ...flags, '-cp', classPath.join(delimiter), ...sources], { signal });
     await runTool(jdkTool('jar'), [...quick, 'cf', join(draft, `${name}.jar`), '-C', classes, '.'], { signal });
   });

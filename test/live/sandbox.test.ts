@@ -97,7 +97,7 @@ describe.concurrent('kferry sandbox', () => {
 
   test('says what to install when Java is missing', async () => {
     const result = await kferry(SMALL, { env: { PATH: emptyFolder(), JAVA_HOME: undefined } });
-    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('Install a JDK 17') });
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('Install a JDK 25') });
   });
 
   test('says what to install when Maven is missing', async () => {

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { sleep, systemClock } from '../../model/clock.ts';
 import { KferryError, present } from '../../model/errors.ts';
 import type { Cli } from '../command.ts';
+import { LIFELINE } from './lifeline.ts';
 
 const WAIT_MS = 60_000;
 
@@ -59,8 +60,7 @@ export class Stage {
     // The user's own KFERRY_* settings could aim these commands at a real cluster.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('KFERRY_')));
     const words = [present(process.argv[1]), ...command.split(' ')];
-    // The launcher then watches the fourth pipe, so a command dies with the demo even on `kill -9`. See bin/relaunch.js.
-    env['KFERRY_RELAUNCHED'] = '1';
+    env[LIFELINE] = '1';
     return spawn(process.execPath, words, { cwd: this.#folder, env, stdio: ['ignore', output, output, 'pipe'] });
   }
 }

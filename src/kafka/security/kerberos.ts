@@ -98,7 +98,7 @@ function loadKerberos(): Kerberos {
     throw usageError({
       code: 'KERBEROS_MISSING',
       message: 'sasl.mechanism is GSSAPI, its default, which needs the npm package "kerberos". It cannot be loaded.',
-      remedy: 'Install it beside kferry, as with "npm install --global kerberos@7", or set another sasl.mechanism.',
+      remedy: 'Install it beside kferry, as with "npm install --global kerberos@8", or set another sasl.mechanism.',
       cause,
     });
   }

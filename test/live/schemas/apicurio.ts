@@ -8,7 +8,7 @@ import { eventually } from '../../support/index.ts';
 
 /** The newest that runs on Java 17. */
 const VERSION = '2.6.13.Final';
-const UNPACK = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:unpack';
+const UNPACK = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0:unpack';
 
 /** A real Apicurio registry, in memory. */
 export async function startApicurio() {
