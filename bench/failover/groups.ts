@@ -27,7 +27,7 @@ async function once(options: BenchOptions, count: number) {
     assert.equal((await commitOffsets(source, new Map(names.map((name) => [name, commits])))).size, 0);
   };
   const untilAll = async (offset: number) => {
-    for (let left = names; left.length > 0; ) {
+    for (let left = names; left.length > 0;) {
       // Looking at one group while waiting leaves the cores to the mirror.
       const isAt = (commits: any) =>
         commits.length === PARTITIONS && commits.every((commit: any) => commit.offset === offset);

@@ -31,7 +31,7 @@ export function canImprove(network: Network): boolean {
 }
 
 export function minimise(network: Network): void {
-  for (let improved = true; improved; ) {
+  for (let improved = true; improved;) {
     improved = false;
     const edges = readAll(network);
     const banned = new Map<number, number[]>();
@@ -44,7 +44,7 @@ export function minimise(network: Network): void {
       const expected = edges[from]!.cost[to]!;
       const costs = network.costsFrom(from);
       // The edge is there, but not together with the rest of the route, as when two hops need one partition.
-      if (costs[to]! <= expected) banned.set(from, [...(banned.get(from) ?? []), to]);
+      if (costs[to]! <= expected) banned.getOrInsert(from, []).push(to);
       for (const other of banned.get(from) ?? []) costs[other] = Infinity;
       edges[from] = edgesOf(network, costs);
     }
@@ -86,7 +86,7 @@ function findRoute(network: Network, edges: Edges[]): Route | undefined {
   const distance = new Float64Array(network.size);
   const previous = new Int32Array(network.size).fill(-1);
   for (const broker of network.nodes) distance[broker] = network.strain(broker, -1);
-  for (let changed = network.nodes; changed.length > 0; ) {
+  for (let changed = network.nodes; changed.length > 0;) {
     const next = new Set<number>();
     for (const from of changed.toSorted((a, b) => distance[a]! - distance[b]!)) {
       next.delete(from);

@@ -31,7 +31,7 @@ export function pinGiants(layout: Layout, placement: Placement, giants: number[]
   const slots = giants.flatMap((p) => layout.slotsOf(p));
   const giantsOn = new Int32Array(fleet.size);
   for (const slot of slots) giantsOn[layout.broker[slot]!]!++;
-  for (let moved = true; moved; ) {
+  for (let moved = true; moved;) {
     moved = false;
     for (const slot of slots.toReversed()) {
       const from = layout.broker[slot]!;

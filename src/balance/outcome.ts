@@ -25,8 +25,7 @@ export interface Outcome {
 
 function lookup<T extends TopicPartition>(entries: T[]): (key: TopicPartition) => T | undefined {
   const byTopic = new Map<string, Map<number, T>>();
-  for (const entry of entries)
-    byTopic.set(entry.topic, (byTopic.get(entry.topic) ?? new Map()).set(entry.partition, entry));
+  for (const entry of entries) byTopic.getOrInsertComputed(entry.topic, () => new Map()).set(entry.partition, entry);
   return ({ topic, partition }) => byTopic.get(topic)?.get(partition);
 }
 

@@ -67,7 +67,7 @@ export class Search {
   /** Takes steps, the worst brokers first, until none is left or the work is spent. */
   run(mostWork = Infinity): void {
     const { goal } = this;
-    for (let active = this.layout.fleet.open, whole = true; this.work < mostWork; ) {
+    for (let active = this.layout.fleet.open, whole = true; this.work < mostWork;) {
       const worstFirst = active.toSorted((a, b) => goal.miss(b) - goal.miss(a));
       const stepped = worstFirst.filter((broker) => {
         const step = this.bestStep(broker);

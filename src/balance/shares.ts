@@ -38,8 +38,7 @@ export function fairShares(layout: Layout, weight: Float64Array): Shares {
   for (let p = 0; p < layout.partitions.length; p++) {
     const [first, end] = [layout.firstSlot[p]!, layout.firstSlot[p + 1]!];
     const kind = isPlain(layout, first, end) ? end - first : kindOf(layout, p);
-    const demand = byKind.get(kind) ?? demandOf(layout, p);
-    byKind.set(kind, demand);
+    const demand = byKind.getOrInsertComputed(kind, () => demandOf(layout, p));
     demand.partitions++;
     demand.bytes += layout.size[first]!;
     for (let slot = first; slot < end; slot++) {

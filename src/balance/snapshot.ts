@@ -107,8 +107,7 @@ export function withRacks(snapshot: Snapshot, racks: { id: number; rack: string 
 export function partitionsByTopic({ partitions }: Snapshot): Map<string, Partition[]> {
   const byTopic = new Map<string, Partition[]>();
   for (const partition of partitions) {
-    const ofTopic = byTopic.get(partition.topic) ?? [];
-    if (ofTopic.length === 0) byTopic.set(partition.topic, ofTopic);
+    const ofTopic = byTopic.getOrInsert(partition.topic, []);
     ofTopic[partition.partition] = partition;
   }
   return byTopic;

@@ -19,7 +19,7 @@ export function trimCopies(search: Search, smallestFirst: Int32Array, floorBytes
   for (const slot of copies()) callOff(search, slot, 0);
 
   const lastWork = search.work + WORK + WORK_PER_SLOT * layout.size.length;
-  for (let before = Infinity; layout.copiedBytes < before; ) {
+  for (let before = Infinity; layout.copiedBytes < before;) {
     before = layout.copiedBytes;
     for (const slot of copies()) {
       if (layout.copiedBytes <= floorBytes * GOOD_ENOUGH || search.work > lastWork) return;

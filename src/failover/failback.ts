@@ -204,7 +204,7 @@ class Failback {
     onStep?.(
       `Point the producers of ${someOf(written)} at ${plan.to}. Until they stop writing to ${plan.from}, their records are copied back.`,
     );
-    for (const deadlineMs = clock.nowMs() + waitMs; written.length > 0 && clock.nowMs() < deadlineMs; ) {
+    for (const deadlineMs = clock.nowMs() + waitMs; written.length > 0 && clock.nowMs() < deadlineMs;) {
       ({ written } = await watchWrites(site, places, WATCH_MS, this.#signal));
     }
     return { stillWritten: written, upTo: await this.#copyBack(copier) };

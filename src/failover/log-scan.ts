@@ -14,7 +14,7 @@ export async function firstLocalRecord(
   end: number,
   signal: AbortSignal,
 ): Promise<number | undefined> {
-  for (let offset = from; offset < end; ) {
+  for (let offset = from; offset < end;) {
     const { records, aborted, next } = await readFrom(log, offset, signal);
     for (const batch of committedBatches(records, aborted)) {
       if (batch.baseOffset < end && isLocal(batch)) return Math.max(offset, batch.baseOffset);

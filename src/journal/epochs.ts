@@ -10,8 +10,7 @@ export type Epochs = Record<string, number>;
 const known = new WeakMap<Cluster, Epochs>();
 
 function epochsIn(cluster: Cluster): Epochs {
-  const epochs = known.get(cluster) ?? {};
-  known.set(cluster, epochs);
+  const epochs = known.getOrInsert(cluster, {});
   return epochs;
 }
 

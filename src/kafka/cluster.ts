@@ -210,8 +210,7 @@ export class Cluster {
 
   async #channelTo(address: Address, lane: string): Promise<Channel> {
     const key = `${formatAddress(address)} ${lane}`;
-    const line = this.#lines.get(key) ?? {};
-    this.#lines.set(key, line);
+    const line = this.#lines.getOrInsert(key, {});
     const channel = line.channel?.usable ? line.channel : await (line.opening ??= this.#open(line, address));
     const throttleMs = channel.throttleMs();
     if (throttleMs > 0) await sleep(this.runtime.clock, throttleMs, this.#closing.signal);

@@ -34,7 +34,7 @@ function cut(stream: Buffer, readSizes: number[]): { frames: Buffer[]; refused: 
 
 function cutWhole(stream: Buffer): ReturnType<typeof cut> {
   const frames: Buffer[] = [];
-  for (let rest = stream; rest.length >= 4; ) {
+  for (let rest = stream; rest.length >= 4;) {
     const size = rest.readUInt32BE();
     if (size < 4 || size > LIMIT) return { frames, refused: true };
     if (rest.length < 4 + size) break;

@@ -47,7 +47,7 @@ export class FrameReader {
   /** `length` bytes were read into `space`. */
   took(length: number, space: Uint8Array): void {
     if (space !== this.#scratch) return this.#advance(length);
-    for (let at = 0; at < length; ) {
+    for (let at = 0; at < length;) {
       if (this.#frame) {
         const copied = this.#scratch.copy(this.#frame.bytes, this.#filled, at, length);
         at += copied;

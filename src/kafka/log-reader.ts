@@ -56,7 +56,7 @@ export async function* recordsIn(
   signal?: AbortSignal,
 ): AsyncGenerator<[records: (KafkaRecord & { offset: number })[], batch: Batch]> {
   const read = range.committed ? readCommittedLog : readLog;
-  for (let offset = range.from; offset < range.end; ) {
+  for (let offset = range.from; offset < range.end;) {
     const from = offset;
     const { records, aborted, next } = await readFrom({ ...range, cluster }, from, signal, read);
     offset = next;

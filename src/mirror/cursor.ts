@@ -97,7 +97,7 @@ export function promise(cursor: Cursor, spans: readonly Span[], next: SourceOffs
 export function confirm(cursor: Cursor, count: number, target: TargetOffset): void {
   const { pending, runs } = cursor;
   let [whole, part] = [0, 0];
-  for (let done = 0; done < count; ) {
+  for (let done = 0; done < count;) {
     const span = present(pending.at(whole), 'a promise for every record sent');
     const length = Math.min(span.length, count - done);
     const last = runs.at(-1);

@@ -31,7 +31,7 @@ export class Faults {
 
   /** Runs a step again and again until the signal aborts, backing off while it fails. */
   async repeat(activity: string, signal: AbortSignal, step: () => Promise<void>, ceilingMs?: number): Promise<void> {
-    for (let attempt = 0; !signal.aborted; ) {
+    for (let attempt = 0; !signal.aborted;) {
       try {
         await step();
         attempt = 0;
@@ -46,8 +46,13 @@ export class Faults {
   /** `activity` is what fails, such as "reading the source". */
   failed(activity: string, error: unknown): void {
     const nowMs = this.#clock.nowMs();
-    const fault = this.#open.get(activity) ?? { error, firstMs: nowMs, lastMs: nowMs, logged: false };
-    this.#open.set(activity, Object.assign(fault, { error, lastMs: nowMs }));
+    const fault = this.#open.getOrInsertComputed(activity, () => ({
+      error,
+      firstMs: nowMs,
+      lastMs: nowMs,
+      logged: false,
+    }));
+    Object.assign(fault, { error, lastMs: nowMs });
     const expected = error instanceof KferryError;
     this.#log.debug(`Retrying ${activity}: ${error instanceof Error && !expected ? error.stack : messageOf(error)}`);
     if (fault.logged || (expected && nowMs - fault.firstMs < NOTICE_AFTER_MS)) return;

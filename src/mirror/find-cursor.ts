@@ -35,8 +35,7 @@ export class CursorFinder {
 
   #fenced(name: string, link: Link): Promise<Journal> {
     const key = `${name} ${link.source.id} ${link.journals.length}`;
-    const fenced = this.#inherited.get(key) ?? this.#fence(name);
-    this.#inherited.set(key, fenced);
+    const fenced = this.#inherited.getOrInsertComputed(key, () => this.#fence(name));
     fenced.catch(() => this.#inherited.delete(key));
     return fenced;
   }

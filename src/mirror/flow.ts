@@ -197,8 +197,7 @@ export class FlowRunner {
   }
 
   #tallyOf(topic: string): Tally {
-    const tally = this.#tallies.get(topic) ?? { records: 0, bytes: 0, droppedBytes: 0 };
-    this.#tallies.set(topic, tally);
+    const tally = this.#tallies.getOrInsertComputed(topic, () => ({ records: 0, bytes: 0, droppedBytes: 0 }));
     return tally;
   }
 }

@@ -88,7 +88,7 @@ describe('against a naive mirror', () => {
         const request = requestFor(bytes, { ...more, aborted, from: first });
         const arrived: string[] = [];
         const spans: Span[] = [];
-        for (let hasMore = true; hasMore; ) {
+        for (let hasMore = true; hasMore;) {
           const before = Buffer.from(bytes);
           const packed = pack(request);
           expect(bytes.equals(before)).toBe(true);

@@ -51,8 +51,12 @@ export function surveyShard(
     const topic = link.source.name;
     const copiedUpTo = firstUnconfirmed(cursor);
     lag.check(copiedUpTo, flow.fetcher.heardAtMs(intake));
-    const total = survey.topics.get(topic) ?? { topic, ...flow.tallyOf(topic), lagRecords: 0, completeAtMs: Infinity };
-    survey.topics.set(topic, total);
+    const total = survey.topics.getOrInsertComputed(topic, () => ({
+      topic,
+      ...flow.tallyOf(topic),
+      lagRecords: 0,
+      completeAtMs: Infinity,
+    }));
     total.lagRecords += Math.max(0, lag.sourceEnd - copiedUpTo);
     total.completeAtMs = Math.min(total.completeAtMs, lag.completeAtMs);
     completeAt.set(topic, Math.min(completeAt.get(topic) ?? Infinity, lag.completeAtMs));

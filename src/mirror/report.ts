@@ -41,7 +41,6 @@ export function noteOf(completeAtByTopic: ReadonlyMap<string, number>, nowMs: nu
 const indexes = new WeakMap<ShardNote, Map<string, number>>();
 
 export function completeAtOf(note: ShardNote, topic: string): number {
-  const behind = indexes.get(note) ?? new Map(note.behind);
-  indexes.set(note, behind);
+  const behind = indexes.getOrInsertComputed(note, () => new Map(note.behind));
   return behind.get(topic) ?? note.completeAtMs;
 }

@@ -33,7 +33,7 @@ export function leastBy<T>(items: Iterable<T>, scoreOf: (item: T) => number): T 
 /** The first index below `length` from which on the test holds, or `length`. */
 export function firstWhere(length: number, holds: (index: number) => boolean): number {
   let low = 0;
-  for (let high = length; low < high; ) {
+  for (let high = length; low < high;) {
     const middle = (low + high) >> 1;
     if (holds(middle)) high = middle;
     else low = middle + 1;

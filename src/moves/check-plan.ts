@@ -105,8 +105,7 @@ class Check {
   }
 
   #warn(where: TopicPartition, text: string): void {
-    const names = this.#warnings.get(text) ?? [];
-    this.#warnings.set(text, names);
+    const names = this.#warnings.getOrInsert(text, []);
     names.push(partitionName(where));
   }
 

@@ -68,7 +68,7 @@ export class Executor {
     if (!this.#cancelling) this.#backlog.add(this.#run.moves.filter(({ phase }) => phase === 'pending'));
     await this.#monitor.checkHealth(this.#active);
     let changed = true;
-    for (let restMs = 0; this.#active.size + this.#held.size + this.#backlog.size > 0; ) {
+    for (let restMs = 0; this.#active.size + this.#held.size + this.#backlog.size > 0;) {
       const survey = this.#nowMs() - this.#surveyedAtMs >= SURVEY_MS;
       if (!((changed || survey) && this.#startMore())) await sleep(cluster.runtime.clock, restMs, signal);
       const startedMs = this.#nowMs();

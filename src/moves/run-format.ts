@@ -103,8 +103,7 @@ function toChunk(moves: readonly Move[]): MovesChunk {
   const rows = moves.map((move): Row => {
     const { topic, topicId = null, partition, from, to, leaderBefore, lead, bytes = null, fromDirs, toDirs } = move;
     const key = `${topic} ${topicId}`;
-    const place = places.get(key) ?? topics.push([topic, topicId, move.minIsr]) - 1;
-    places.set(key, place);
+    const place = places.getOrInsertComputed(key, () => topics.push([topic, topicId, move.minIsr]) - 1);
     const row = [place, partition, from, to, leaderBefore, lead, bytes] as const;
     return fromDirs || toDirs ? [...row, fromDirs ?? null, toDirs ?? null] : [...row];
   });

@@ -93,8 +93,7 @@ export class Backlog<M extends Move> {
   add(moves: readonly M[]): void {
     for (const move of moves.toReversed()) {
       const ends = copiesOf(move).slice(0, 1).flatMap(endsOf);
-      const link = this.#links.get(ends.join()) ?? { ends, moves: [] };
-      this.#links.set(ends.join(), link);
+      const link = this.#links.getOrInsertComputed(ends.join(), () => ({ ends, moves: [] }));
       link.moves.push(move);
       this.#count(move, 1);
     }

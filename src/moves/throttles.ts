@@ -49,16 +49,15 @@ export function throttlesFor(moves: Iterable<ThrottledMove>, { rate, dirRate }: 
   const lists = new Map<string, { leader: string[]; follower: string[] }>();
   const inflows = new Map<number, Map<string, number>>();
   const limit = (broker: number, key: string, inflow: number) => {
-    const byKey = inflows.get(broker) ?? new Map<string, number>();
-    inflows.set(broker, byKey.set(key, (byKey.get(key) ?? 0) + inflow));
+    const byKey = inflows.getOrInsertComputed(broker, () => new Map());
+    byKey.set(key, (byKey.get(key) ?? 0) + inflow);
   };
   for (const move of moves) {
     const { topic, partition, from, shifting = [], inflow = 0 } = move;
     if (dirRate !== undefined) for (const broker of shifting) limit(broker, DIR_RATE, inflow);
     const added = addedBy(move);
     if (rate === undefined || added.length === 0 || from.length === 0) continue;
-    const list = lists.get(topic) ?? { leader: [], follower: [] };
-    lists.set(topic, list);
+    const list = lists.getOrInsertComputed(topic, () => ({ leader: [], follower: [] }));
     // Any of the earlier replicas may become the leader while the copy runs.
     list.leader.push(...from.map((broker) => `${partition}:${broker}`));
     list.follower.push(...added.map((broker) => `${partition}:${broker}`));

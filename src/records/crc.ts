@@ -68,7 +68,7 @@ const scratch = Buffer.allocUnsafeSlow(128 * 1024);
  * the checksum of the last.
  */
 export function checkCrcs(batches: readonly Batch[]): void {
-  for (let i = 0; i < batches.length; ) {
+  for (let i = 0; i < batches.length;) {
     let last = batches[i++]!;
     const { bytes, at } = last;
     let end = i;

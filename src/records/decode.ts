@@ -20,7 +20,7 @@ export function decodeBatch(batch: Batch): DecodedRecord[] {
   const cursor = new RecordCursor([batch]);
   const records = [];
   let parts = batch.count;
-  for (cursor.enter(batch); cursor.next(); ) {
+  for (cursor.enter(batch); cursor.next();) {
     const { timestampMs, key, value, headers } = cursor.read();
     parts += headers.length;
     if (parts > MAX_PARTS) throw new CorruptBatchError(`it has over ${formatCount(MAX_PARTS)} records and headers`);

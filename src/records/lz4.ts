@@ -73,7 +73,7 @@ function plainSize(bytes: Buffer, { at, end }: Stretch): number {
     return nibble;
   };
   let size = 0;
-  for (at += 4; at < end; ) {
+  for (at += 4; at < end;) {
     const token = bytes.readUInt8(at++);
     const literals = length(token >> 4);
     at += literals + 2;

@@ -19,7 +19,7 @@ export function decompressSnappy(bytes: Buffer, payloads: readonly Stretch[], li
       plainBytes += readBlock(bytes, at, end, steps);
       continue;
     }
-    for (let block = at + XERIAL_HEADER_BYTES; block < end; ) {
+    for (let block = at + XERIAL_HEADER_BYTES; block < end;) {
       const blockEnd = block + 4 + bytes.readUInt32BE(block);
       if (blockEnd > end) throw new Error('a block is cut short');
       plainBytes += readBlock(bytes, block + 4, blockEnd, steps);

@@ -87,7 +87,7 @@ function skipString(json: Buffer, start: number): number {
 
 /** A member's value always has something after it, so running out of bytes means that it was cut short. */
 function skipValue(json: Buffer, start: number): number {
-  for (let at = start, depth = 0; at < json.length; ) {
+  for (let at = start, depth = 0; at < json.length;) {
     const byte = json[at]!;
     if (byte === QUOTE) {
       at = skipString(json, at);

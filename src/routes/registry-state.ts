@@ -138,7 +138,7 @@ export class RegistryState {
     const index = this.#topicsByOrigin;
     if (!index) return;
     for (const { origin } of entry.routes.flatMap((route) => route.carries)) {
-      index.set(origin, (index.get(origin) ?? new Set<string>()).add(name));
+      index.getOrInsertComputed(origin, () => new Set()).add(name);
     }
   }
 }

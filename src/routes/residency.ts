@@ -23,11 +23,11 @@ export class RuleMatcher {
   }
 
   #matches(source: string, name: string): boolean {
-    const known = this.#patterns.get(source) ?? { pattern: parsePattern(source), answers: new Map<string, boolean>() };
-    const answer = known.answers.get(name) ?? known.pattern.matches(name);
-    known.answers.set(name, answer);
-    this.#patterns.set(source, known);
-    return answer;
+    const known = this.#patterns.getOrInsertComputed(source, () => ({
+      pattern: parsePattern(source),
+      answers: new Map(),
+    }));
+    return known.answers.getOrInsertComputed(name, () => known.pattern.matches(name));
   }
 }
 

@@ -48,7 +48,7 @@ export class SettingsSync {
     }
     if (ours.length > 0) await this.#follow(ours, signal);
     for (const { source, target } of due) {
-      this.#compared.set(target.settings, (this.#compared.get(target.settings) ?? new WeakSet()).add(source.settings));
+      this.#compared.getOrInsertComputed(target.settings, () => new WeakSet()).add(source.settings);
     }
   }
 

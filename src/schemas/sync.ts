@@ -105,8 +105,7 @@ export class SchemaSync {
       }
       return calls.map(() => undefined);
     });
-    const topic: TopicSchemas = this.#topics.get(name) ?? { look, ids: new Map(), lookedAtMs: -Infinity };
-    this.#topics.set(name, topic);
+    const topic = this.#topics.getOrInsertComputed(name, () => ({ look, ids: new Map(), lookedAtMs: -Infinity }));
     return topic;
   }
 

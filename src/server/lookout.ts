@@ -82,9 +82,8 @@ export class Lookout implements Disposable {
     this.#cancelIdle = systemClock.after(IDLE_MS, () => this.#leave());
     this.#visit ??= { connections: new Connections({ log: this.#options.log }), values: new Map() };
     const { connections, values } = this.#visit;
-    const kinds = values.get(of) ?? new Map<string, OnDemand<unknown>>();
-    const value = kinds.get(kind) ?? new OnDemand(connections.clock, freshMs, reader(connections));
-    values.set(of, kinds.set(kind, value));
+    const kinds = values.getOrInsertComputed(of, () => new Map());
+    const value = kinds.getOrInsertComputed(kind, () => new OnDemand(connections.clock, freshMs, reader(connections)));
     return value as OnDemand<T>;
   }
 

@@ -31,8 +31,7 @@ export class Connections implements Disposable {
 
   /** The cluster, if it answers now. One that failed last time is tried again without being waited for. */
   async reach(config: ClusterConfig): Promise<Cluster | KferryError> {
-    const line = this.#lines.get(config.name) ?? {};
-    this.#lines.set(config.name, line);
+    const line = this.#lines.getOrInsert(config.name, {});
     line.attempt ??= this.#attempt(config, line).finally(() => (line.attempt = undefined));
     line.attempt.catch(() => {});
     return line.failure ?? line.attempt;

@@ -48,7 +48,7 @@ export function deliver({ parcels }: Packed, { link }: PackRequest): string[] {
     const cursor = new RecordCursor([batch]);
     const records = [];
     let largest = -Infinity;
-    for (cursor.enter(batch); cursor.next(); ) {
+    for (cursor.enter(batch); cursor.next();) {
       records.push(describeRecord(origin, cursor.wideTimestamp ?? BigInt(cursor.timestampMs), cursor.read()));
       largest = Math.max(largest, cursor.timestampMs);
     }

@@ -50,7 +50,7 @@ export class Stage {
   }
 
   async until(what: string, holds: () => Promise<boolean>): Promise<void> {
-    for (const deadlineMs = performance.now() + WAIT_MS; !(await holds()); ) {
+    for (const deadlineMs = performance.now() + WAIT_MS; !(await holds());) {
       if (performance.now() > deadlineMs) throw failure(`The demo waited in vain for ${what}.`);
       await sleep(systemClock, 100, this.#cli.signal);
     }

@@ -153,8 +153,7 @@ function sortCommits(
     const mark = parseMark(metadata);
     if (isMarked({ metadata }) && !(mark && passesOn?.(pair, mark.home))) continue;
     const home = mark?.home ?? own;
-    const ofHome = found.get(`${home} ${topic}`) ?? { pair, home, commits: [] };
-    found.set(`${home} ${topic}`, ofHome);
+    const ofHome = found.getOrInsertComputed(`${home} ${topic}`, () => ({ pair, home, commits: [] }));
     ofHome.commits.push({ partition, offset, metadata: mark ? '' : metadata, byOrigin: mark?.byOrigin });
   }
   return [...found.values()];
@@ -164,8 +163,7 @@ function partitionsOf(groups: Iterable<Found[]>): Map<Pair, Set<number>> {
   const wanted = new Map<Pair, Set<number>>();
   for (const found of groups) {
     for (const { pair, commits } of found) {
-      const partitions = wanted.get(pair) ?? new Set();
-      wanted.set(pair, partitions);
+      const partitions = wanted.getOrInsertComputed(pair, () => new Set());
       for (const { partition } of commits) partitions.add(partition);
     }
   }

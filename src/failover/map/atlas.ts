@@ -42,8 +42,7 @@ export class Atlas implements Disposable {
 
   /** For a cluster that the caller has opened, and closes. */
   add(cluster: Cluster): Site {
-    const site = this.#sites.get(cluster.id) ?? new Site(cluster);
-    this.#sites.set(cluster.id, site);
+    const site = this.#sites.getOrInsertComputed(cluster.id, () => new Site(cluster));
     return site;
   }
 

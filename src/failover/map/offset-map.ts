@@ -36,8 +36,7 @@ export class OffsetMap {
     this.#sourceEnd = offset + length;
     this.confirmedEnd = target + length;
     if (length === 0) return;
-    const track = this.#tracks.get(origin) ?? new Track();
-    this.#tracks.set(origin, track);
+    const track = this.#tracks.getOrInsertComputed(origin, () => new Track());
     track.add(offset, target, length);
     this.covered.add(target, target, length);
   }
@@ -74,7 +73,7 @@ export class OffsetMap {
 /** The first target offset, at or after this one, that none of the maps accounts for. */
 export function firstUncovered(maps: readonly OffsetMap[], from: number): number {
   let offset = from;
-  for (let before = -1; before !== offset; ) {
+  for (let before = -1; before !== offset;) {
     before = offset;
     for (const { covered } of maps) {
       const stretch = covered.from('target', offset);

@@ -29,7 +29,7 @@ type HopsInto<H> = (topicId: string) => readonly H[] | undefined;
 function ancestry<H extends Hop>(hopsInto: HopsInto<H>, topicId: string, origin: OriginId) {
   const topics = [topicId];
   const hops: H[] = [];
-  for (let known = hopsInto(topicId); known; ) {
+  for (let known = hopsInto(topicId); known;) {
     const hop = known.find(({ origins }) => origins.has(origin));
     if (!hop || topics.includes(hop.sourceId)) return { topics, hops };
     topics.push(hop.sourceId);

@@ -50,8 +50,8 @@ export class Fence implements AsyncDisposable {
 
   set(link: StoredLink, partition: number, cursor: Cursor): void {
     const shard = shardOf(link.source.id, partition);
-    const changes = this.#changes.get(shard) ?? new Map<string, unknown>();
-    this.#changes.set(shard, changes.set(cursorKey(link, partition, link.journals.length - 1), storeCursor(cursor)));
+    const changes = this.#changes.getOrInsertComputed(shard, () => new Map());
+    changes.set(cursorKey(link, partition, link.journals.length - 1), storeCursor(cursor));
   }
 
   /** Stores the cursors that were set. */

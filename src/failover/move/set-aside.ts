@@ -118,7 +118,7 @@ async function copy(
   signal: AbortSignal,
 ): Promise<boolean> {
   let found = false;
-  for (let offset = range.from; offset < range.end; ) {
+  for (let offset = range.from; offset < range.end;) {
     const { records, aborted, next } = await readFrom(source, offset, signal);
     for (const batch of committedBatches(records, aborted)) {
       const origin = originOf(batch.idHigh, batch.idLow);

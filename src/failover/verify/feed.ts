@@ -87,7 +87,7 @@ export class Feed {
     const run = this.#run?.next === this.#index && this.#index < this.#run.end ? this.#run : this.#openRun();
     const { cursor } = run;
     run.next++;
-    for (cursor.enter(this.batch); cursor.next(); ) if (cursor.offset >= from) return (this.#cursor = cursor);
+    for (cursor.enter(this.batch); cursor.next();) if (cursor.offset >= from) return (this.#cursor = cursor);
     return undefined;
   }
 

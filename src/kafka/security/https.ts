@@ -13,7 +13,6 @@ const agents = new WeakMap<SecureContext, Agent>();
 export async function httpsOptions(settings: TlsSettings, url: URL): Promise<RequestOptions> {
   const options = await tlsOptions(settings, url.hostname.replace(/^\[|\]$/g, ''));
   const context = present(options.secureContext);
-  const agent = agents.get(context) ?? new Agent({ keepAlive: true, timeout: IDLE_MS });
-  agents.set(context, agent);
+  const agent = agents.getOrInsertComputed(context, () => new Agent({ keepAlive: true, timeout: IDLE_MS }));
   return { ...options, agent };
 }

@@ -52,7 +52,7 @@ export function setForPlan(targets: readonly Assignment[], found: Found): Wanted
     }
   }
   for (const broker of new Set(keys.size > 0 ? dirTargetsOf(targets).map((target) => target.broker) : [])) {
-    keys.set(broker, [...(keys.get(broker) ?? []), DIR_RATE]);
+    keys.getOrInsert(broker, []).push(DIR_RATE);
   }
   const valuesOf = (resource: Resource, some: string[]) =>
     Object.fromEntries(some.map((key) => [key, found.has(resource) ? (found.get(resource)?.[key] ?? null) : UNREAD]));

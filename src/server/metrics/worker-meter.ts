@@ -51,8 +51,7 @@ export class WorkerMeter {
       mirror_group_sync_age_seconds: syncsGroups && notes && !notes.isFailedOver ? syncAgeMs / 1000 : undefined,
       mirror_topics_written_after_failover: notes?.alarms,
     };
-    const labels = this.#labels.get(title) ?? new TopicLabels();
-    this.#labels.set(title, labels);
+    const labels = this.#labels.getOrInsertComputed(title, () => new TopicLabels());
     return flowSeries({ ...flow, figures, topics: this.#topicsOf(flow, notes) }, labels);
   }
 

@@ -66,7 +66,7 @@ export class Timeline {
       const step = () => {
         if (over) return;
         try {
-          for (this.wokePromises = false; !this.wokePromises; ) {
+          for (this.wokePromises = false; !this.wokePromises;) {
             if (++this.events > mostEvents) throw new Error(`The run is spinning: ${mostEvents} events.`);
             this.#runNext();
           }
