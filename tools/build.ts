@@ -10,11 +10,15 @@ execSync('tsc --noCheck && tsc -p tools/tsconfig.types.json', { stdio: 'inherit'
 const onlyWhatIsUsed: Plugin = {
   name: 'only-what-is-used',
   setup(bundler) {
-    // The writer takes only a hex dump for debugging from this module, which sets up a schema validator as it loads.
+    // The writer takes only a hex dump for debugging from this module, which sets up loggers as it loads.
     bundler.onResolve({ filter: /\/utils\.js$/ }, ({ importer }) =>
       importer.endsWith('writer.js') ? { path: 'utils', namespace: 'stub' } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'stub' }, () => ({ contents: 'export const humanize = String;' }));
+    // This table can import any codec, which would keep them all. Only the library's own clients read it.
+    bundler.onLoad({ filter: /apis.loaders\.js$/ }, () => ({
+      contents: 'export const apiLoaders = {}, apiPaths = {};',
+    }));
     bundler.onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
       if (pluginData || kind === 'entry-point') return undefined;
       const resolved = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
@@ -36,7 +40,7 @@ async function bundle(module: string, holds: string, plugins: Plugin[] = []): Pr
   });
 }
 
-// Importing the whole client library takes a third of a second and 50 MB, and kferry uses a few of its codecs.
+// Importing the whole client library takes a quarter of a second, and kferry uses a few of its codecs.
 const client = 'parts of @platformatic/kafka, by Platformatic Inc. and its contributors, under the Apache License 2.0';
 await bundle('kafka/library', client, [onlyWhatIsUsed]);
 await bundle('model/zod', `zod. ${readFileSync('node_modules/zod/LICENSE', 'utf8').replace(/\s+/g, ' ').slice(0, -2)}`);
