@@ -1,5 +1,6 @@
 // Cancels or throttles a run from any machine, by taking over its claim. A live owner finds that out within a second.
 
+import { brokersNamed } from '../balance/wording.ts';
 import { newHolder } from '../journal/holder.ts';
 import type { Cluster } from '../kafka/cluster.ts';
 import { hasCode, type KferryError } from '../model/errors.ts';
@@ -90,7 +91,10 @@ export async function throttleRun(cluster: Cluster, rate: Rate, options: FollowO
         (move) => watch.listed.has(partitionName(move)) || move.phase === 'started' || move.toDirs,
       );
       const moves = moving.map((move) => toThrottled(move, watch.leaderOf(move)));
-      await new RunSettings(cluster, store, log).throttle(moves, rate, signal);
+      const unreached = [...(await new RunSettings(cluster, store, log).throttle(moves, rate, signal))];
+      if (unreached.length > 0) {
+        log.warn(`The old throttle stays on ${brokersNamed(unreached)}, which cannot be reached. Repeat this later.`);
+      }
       return earlier;
     } catch (error) {
       if (!hasCode(error, 'CLAIM_LOST')) throw error;

@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import { MOVES_TOPIC } from '../../../src/moves/state-topic.ts';
 import { cancelRun, currentRun } from '../../../src/moves/steer.ts';
+import { eventually } from '../../support/index.ts';
 import { type Cases, HELD_KB, planFile, type Stage, tempPath } from './stage.ts';
 
 async function deny({ judge }: Stage, name: string, operation: string) {
@@ -38,7 +39,7 @@ export const rightsCases: Cases = {
       code: 0,
       stderr: expect.stringContaining('without recording'),
     });
-    expect(Object.values(await stage.throttles())).toEqual(['3000', '3000', '3000', '3000']);
+    await eventually(async () => expect(Object.values(await stage.throttles())).toEqual(Array(4).fill('3000')));
     expect((await cancelRun(stage.cluster, { stateFile: tempPath('state') })).run?.moves).toMatchObject({
       reverted: 1,
     });

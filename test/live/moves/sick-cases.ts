@@ -43,7 +43,8 @@ export const sickCases: Cases = {
     await stage.stop(destination);
     await eventually(() => expect(stage.said()).toContain('Planned again: 1 more partition'));
     expect(stage.said()).toContain(`Stalled: ${topic}-0: the destination, broker ${destination}, is down`);
-    await throttleRun(stage.cluster, 'off');
+    await throttleRun(stage.cluster, 'off', { log: stage.options().log });
+    expect(stage.said()).toContain(`The old throttle stays on broker ${destination},`);
     expect(await draining).toMatchObject({ complete: true, unrestored: [destination], run: { troubles: [] } });
 
     await stage.kafka.node(destination).start();
@@ -91,7 +92,7 @@ export const sickCases: Cases = {
       code: 0,
       stderr: expect.not.stringContaining('error'),
     });
-    expect(await stage.throttles()).toMatchObject({ [`2 ${FOLLOWER_RATE}`]: '2000' });
+    await eventually(async () => expect(await stage.throttles()).toMatchObject({ [`2 ${FOLLOWER_RATE}`]: '2000' }));
     expect(await stage.run('cancel', '--yes')).toMatchObject({ code: 0, stderr: expect.not.stringContaining('error') });
     await stage.shows(topic, [[1]]);
     expect(await stage.throttles(topic)).toEqual({});
