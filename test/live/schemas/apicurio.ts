@@ -6,8 +6,8 @@ import { Ports } from '../../../src/sandbox/ports.ts';
 import { Running } from '../../support/command.ts';
 import { eventually } from '../../support/index.ts';
 
-/** The newest that runs on Java 17. */
-const VERSION = '2.6.13.Final';
+const VERSION = '3.3.3';
+const SERDE = 'io.apicurio:apicurio-registry-serdes-avro-serde:2.6.13.Final';
 const UNPACK = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0:unpack';
 
 /** A real Apicurio registry, in memory. */
@@ -25,20 +25,18 @@ export async function startApicurio() {
     ...QUICK_START_FLAGS,
     '-Dquarkus.http.host=127.0.0.1',
     `-Dquarkus.http.port=${port}`,
+    '-Dquarkus.management.host=127.0.0.1',
+    `-Dquarkus.management.port=${await ports.take()}`,
     '-Dquarkus.log.level=WARN',
   ];
-  const process = new Running(jdkTool('java'), [
-    ...flags,
-    '-jar',
-    join(folder, `apicurio-registry-app-${VERSION}-runner.jar`),
-  ]);
+  const process = new Running(jdkTool('java'), [...flags, '-jar', join(folder, 'quarkus-run.jar')]);
   const base = `http://127.0.0.1:${port}`;
   const url = `${base}/apis/ccompat/v7`;
   await eventually(async () => (await fetch(`${url}/subjects`)).ok, { timeoutMs: 150_000, everyMs: 200 });
   return {
     url,
     async decode(values: Uint8Array[]) {
-      const jars = await mavenJars('apicurio-serdes', [`io.apicurio:apicurio-registry-serdes-avro-serde:${VERSION}`]);
+      const jars = await mavenJars('apicurio-serdes', [SERDE]);
       const jar = await compileJar('decode', [join(import.meta.dirname, 'Decode.java')], jars);
       const hex = values.map((value) => Buffer.from(value).toString('hex'));
       const printed = await runTool(jdkTool('java'), [
