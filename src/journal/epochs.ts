@@ -10,8 +10,7 @@ export type Epochs = Record<string, number>;
 const known = new WeakMap<Cluster, Epochs>();
 
 function epochsIn(cluster: Cluster): Epochs {
-  const epochs = known.getOrInsert(cluster, {});
-  return epochs;
+  return known.getOrInsert(cluster, {});
 }
 
 /** Throws a passing error if the leader is known to have been replaced. */

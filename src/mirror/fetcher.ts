@@ -146,7 +146,6 @@ export class Fetcher {
     const isSpread = isFar(this.#roundTripMs) || this.#source.runtime.clock.nowMs() - seat.trailedAtMs < SPREAD_MS;
     const number = isSpread ? seat.number % lanesFor(this.#roundTripMs) : 0;
     const key = `${broker}/${number}`;
-    const lane = this.#lanes.getOrInsertComputed(key, () => new FetchLane(this.#context, broker, `fetch-${number}`));
-    return lane;
+    return this.#lanes.getOrInsertComputed(key, () => new FetchLane(this.#context, broker, `fetch-${number}`));
   }
 }

@@ -197,7 +197,6 @@ export class FlowRunner {
   }
 
   #tallyOf(topic: string): Tally {
-    const tally = this.#tallies.getOrInsertComputed(topic, () => ({ records: 0, bytes: 0, droppedBytes: 0 }));
-    return tally;
+    return this.#tallies.getOrInsertComputed(topic, () => ({ records: 0, bytes: 0, droppedBytes: 0 }));
   }
 }

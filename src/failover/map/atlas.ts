@@ -42,8 +42,7 @@ export class Atlas implements Disposable {
 
   /** For a cluster that the caller has opened, and closes. */
   add(cluster: Cluster): Site {
-    const site = this.#sites.getOrInsertComputed(cluster.id, () => new Site(cluster));
-    return site;
+    return this.#sites.getOrInsertComputed(cluster.id, () => new Site(cluster));
   }
 
   /** Connects, and reads the registry. */

@@ -57,8 +57,7 @@ const supplies = new Map<string, TokenSupply>();
 
 function supplyFrom(endpoint: TokenEndpoint, clock: Clock): TokenSupply {
   const key = JSON.stringify(endpoint);
-  const supply = supplies.getOrInsertComputed(key, () => new TokenSupply(endpoint, clock));
-  return supply;
+  return supplies.getOrInsertComputed(key, () => new TokenSupply(endpoint, clock));
 }
 
 /** RFC 7628. */
