@@ -10,7 +10,7 @@ import { type Intake, isHindrance } from './intake.ts';
 
 const LEAST_PARTITION_BYTES = 128 * 1024;
 /** What the codecs allocate is freed only between turns of the event loop, so one response may cause only so much work. */
-const RESPONSE_WORK_BYTES = 3 * 2 ** 20;
+const RESPONSE_WORK_BYTES = 6 * 2 ** 20;
 /** A waiting fetch cannot be amended, so the wait is short after a change, and grows while nothing comes. */
 const SHORTEST_WAIT_MS = 10;
 const LONGEST_WAIT_MS = 500;

@@ -3,11 +3,10 @@ import { sourceOffset } from '../model/offsets.ts';
 import type { KafkaRecord } from '../model/records.ts';
 import { type Batch, CorruptBatchError, offsetAfter } from '../records/batch.ts';
 import { RecordCursor } from '../records/cursor.ts';
-import type { Transform } from '../routes/link.ts';
 import type { OriginId } from '../routes/origin.ts';
 import { grainOf } from './grain.ts';
 import { Blocked, Ledger } from './pack/ledger.ts';
-import { DECODING_BYTES, OVERRUN, RUN_BYTES, RUN_PLAIN_BYTES, WORK_BYTES } from './pack/limits.ts';
+import { DECODING_BYTES, LONE_LZ4_BYTES, OVERRUN, RUN_BYTES, RUN_PLAIN_BYTES, WORK_BYTES } from './pack/limits.ts';
 import { Parcels } from './pack/parcels.ts';
 import { asBlocked, mix, planSteps, type Step } from './pack/steps.ts';
 import type { Packed, PackRequest, Parcel } from './parcel.ts';
@@ -109,7 +108,8 @@ class Packer {
     const { batch: first } = steps[index]!;
     const batches: [Batch, ...Batch[]] = [first];
     let { codec } = first;
-    for (this.runEnd = index + 1; this.runEnd < steps.length; this.runEnd++) {
+    const isLone = codec === 'lz4' && first.sizeBytes >= LONE_LZ4_BYTES;
+    for (this.runEnd = index + 1; !isLone && this.runEnd < steps.length; this.runEnd++) {
       const step = steps[this.runEnd]!;
       if (step.batch.at + step.batch.sizeBytes - first.at > RUN_BYTES) break;
       if (step.action !== 'open') continue;
@@ -140,12 +140,14 @@ class Packer {
       this.workBytes += cursor.end - cursor.bodyAt;
 
       const origin = this.originAt(offset, step);
-      const changed = origin !== undefined && link.transform ? this.transformed(cursor, link.transform) : undefined;
+      const record = origin !== undefined && link.transform ? this.read(cursor) : undefined;
+      const kept = record && this.transformed(record, offset);
       // A promised record goes even if the filter now drops it: the target may hold it already.
-      if (origin === undefined || (link.transform && !changed && offset >= ledger.promised.end)) {
+      if (origin === undefined || (record && !kept && offset >= ledger.promised.end)) {
         ledger.passOver(offset + 1);
         continue;
       }
+      const changed = kept === record ? undefined : kept;
       if (link.targetCompacted && (changed ? changed.key === null : !cursor.hasKey())) {
         throw new Blocked('null-key', offset + 1, 'it has no key, and the target topic is compacted');
       }
@@ -155,13 +157,17 @@ class Packer {
     return true;
   }
 
-  private transformed(cursor: RecordCursor, transform: Transform): KafkaRecord | undefined {
+  private read(cursor: RecordCursor): KafkaRecord {
     const record = cursor.read();
     this.workBytes += DECODING_BYTES * (1 + record.headers.length);
+    return record;
+  }
+
+  private transformed(record: KafkaRecord, offset: number): KafkaRecord | undefined {
     try {
-      return transform(record);
+      return this.request.link.transform?.(record);
     } catch (error) {
-      throw new Blocked('transform-refused', cursor.offset + 1, messageOf(error));
+      throw new Blocked('transform-refused', offset + 1, messageOf(error));
     }
   }
 

@@ -4,7 +4,7 @@ import type { Codec } from '../model/records.ts';
 import { loadAddons, snappy } from './addons.ts';
 import { CorruptBatchError } from './batch.ts';
 import { compressLz4, decompressLz4 } from './lz4.ts';
-import { join, type Stretch, tooLarge, wrap } from './payload.ts';
+import { join, NOTHING, type Stretch, tooLarge, wrap } from './payload.ts';
 import { decompressSnappy } from './snappy.ts';
 
 /** The most that one batch may decompress to. A batch that passes through is never decompressed. */
@@ -17,8 +17,6 @@ interface Compression {
   compress(plain: Buffer, effort: Effort): Buffer;
   decompress(bytes: Buffer, payloads: readonly Stretch[], limitBytes: number): Buffer;
 }
-
-const NOTHING = Buffer.alloc(0);
 
 /** Both formats allow one stream to follow another, and zlib stops as soon as its output passes the limit. */
 function throughZlib(decompressSync: typeof gunzipSync | typeof zstdDecompressSync): Compression['decompress'] {

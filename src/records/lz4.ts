@@ -1,5 +1,5 @@
 import { lz4 } from './addons.ts';
-import { join, type Stretch, tooLarge, wrap } from './payload.ts';
+import { join, NOTHING, type Stretch, tooLarge, wrap } from './payload.ts';
 
 const FRAME_MAGIC = 0x184d2204;
 const FLAG = { contentChecksum: 0x04, contentSize: 0x08, blockChecksums: 0x10 };
@@ -38,6 +38,13 @@ export function decompressLz4(bytes: Buffer, frames: readonly Stretch[], limitBy
   const atMost = blocks.reduce((sum, { at, end }) => sum + Math.min(blockBytes, MAX_RATIO * (end - at)), 0);
   if (atMost > limitBytes && blocks.reduce((sum, block) => sum + plainSize(bytes, block), 0) > limitBytes) {
     throw tooLarge(limitBytes);
+  }
+  const [lone] = blocks;
+  if (lone && blocks.length === 1 && sizeClass === 0 && !(bytes.readInt32LE(lone.at) & STORED)) {
+    // The library's call for one block is a fifth quicker. In place of the length it takes room for the output.
+    const block = join(NOTHING, bytes, blocks);
+    block.writeInt32LE(atMost);
+    return lz4().uncompressSync(block);
   }
   return lz4().decompressFrameSync(join(HEADERS[sizeClass]!, bytes, blocks, END_MARK_BYTES));
 }

@@ -7,6 +7,8 @@ export interface Stretch {
   end: number;
 }
 
+export const NOTHING = Buffer.alloc(0);
+
 const scratch = Buffer.allocUnsafeSlow(256 * 1024);
 
 /** Joins stretches of `bytes` between a head and a tail. The next call may overwrite the result. */

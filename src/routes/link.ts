@@ -2,7 +2,10 @@ import type { Codec, KafkaRecord } from '../model/records.ts';
 import type { TopicRef } from '../model/topics.ts';
 import type { OriginId } from './origin.ts';
 
-/** Changes a record, or drops it by returning undefined. It throws a `KferryError` to stop the partition there. */
+/**
+ * Returns the record untouched, a changed copy, or undefined to drop it.
+ * It throws a `KferryError` to stop the partition there.
+ */
 export type Transform = (record: KafkaRecord) => KafkaRecord | undefined;
 
 /**

@@ -25,6 +25,9 @@ export const MERGED_BYTES = 256 * KIB;
 export const RUN_BYTES = 64 * KIB;
 export const RUN_PLAIN_BYTES = 16 * MIB;
 
+/** From this size an lz4 batch is quicker to open by itself. */
+export const LONE_LZ4_BYTES = 8 * KIB;
+
 /** One call stops at the next batch once it has read and written this many bytes of records. */
 export const WORK_BYTES = 32 * MIB;
 
