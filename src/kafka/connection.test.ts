@@ -65,6 +65,15 @@ for (const transport of ['TCP', 'TLS']) {
       expect(answers.map(({ bytes }, index) => bytes.equals(payloads[index]!))).not.toContain(false);
     });
 
+    test('requests that are made while a large one is still leaving follow it whole', async () => {
+      using mock = await open({ onRequest: ({ body, reply }) => reply(body) });
+      const payloads = [8_000_000, 0, 262_144, 7, 600_000, 40_000].map((size) => randomBytes(size));
+      const calls = [];
+      for (const payload of payloads) await nextTurn(calls.push(mock.channel.call(raw, payload, 1000)));
+      const answers = await Promise.all(calls);
+      expect(answers.map(({ bytes }, index) => bytes.equals(payloads[index]!))).not.toContain(false);
+    });
+
     test('an answer that arrives a byte at a time is whole', async () => {
       using mock = await open();
       const answer = mock.channel.call(raw, hello, 1000);

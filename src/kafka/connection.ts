@@ -6,6 +6,7 @@ import type { Api } from './api.ts';
 import type { Channel } from './channel.ts';
 import { NetworkError } from './errors.ts';
 import { BadLength, FrameReader } from './frame-reader.ts';
+import { FrameWriter } from './frame-writer.ts';
 import { Frame } from './frames.ts';
 import { WireReader } from './wire.ts';
 
@@ -39,12 +40,12 @@ export class Connection implements Channel {
   readonly socket: Socket;
   readonly #peer: string;
   readonly #clock: Clock;
+  readonly #writer: FrameWriter;
   readonly #inFlight: InFlight[] = [];
   #state: 'open' | 'retiring' | 'closed' = 'open';
   #correlationId = 0;
   #throttledUntilMs = 0;
   #alarm: { atMs: number; cancel(): void } | undefined;
-  #corked = false;
   #sinceNapBytes = 0;
   /** Since the connection was last idle. */
   #burst = { startMs: 0, answers: 0 };
@@ -73,6 +74,7 @@ export class Connection implements Channel {
         return !this.#nap(wasDrained && reader.missingBytes > 2 * SMALL_READ_BYTES);
       },
     });
+    this.#writer = new FrameWriter(this.socket);
     this.socket.setNoDelay(true).setKeepAlive(true, 30_000);
     this.socket.on('error', (cause) =>
       this.#fail('CONNECTION_FAILED', `cannot be reached (${reasonOf(cause)})`, cause),
@@ -117,7 +119,6 @@ export class Connection implements Channel {
     this.#fail('CONNECTION_CLOSED', 'was disconnected by kferry');
   }
 
-  /** Requests made in one turn of the event loop leave in one system call. */
   #write(api: Api<never, unknown>, version: number, correlationId: number, body: Buffer[]): void {
     const header = Buffer.allocUnsafe(14 + CLIENT_ID.length + (api.plainHeaders === 'both' ? 0 : 1)).fill(0);
     header.writeInt32BE(body.reduce((sum, piece) => sum + piece.length, header.length - 4));
@@ -126,19 +127,9 @@ export class Connection implements Channel {
     header.writeInt32BE(correlationId, 8);
     header.writeInt16BE(CLIENT_ID.length, 12);
     header.write(CLIENT_ID, 14, 'latin1');
-    if (!this.#corked) {
-      this.#corked = true;
-      this.socket.cork();
-      process.nextTick(this.#uncork);
-    }
-    this.socket.write(header);
-    for (const piece of body) this.socket.write(piece);
+    this.#writer.write(header);
+    for (const piece of body) this.#writer.write(piece);
   }
-
-  readonly #uncork = () => {
-    this.#corked = false;
-    this.socket.uncork();
-  };
 
   /**
    * Waking costs more than what one wake-up reads. So while much is still to come, whether of a large response or of
