@@ -12,7 +12,11 @@ import { usageOf } from '../usage.ts';
 const SETTING = { codec: 'lz4' } as const;
 const BACKLOG = filled('lz4', 1000);
 const MEASURE_FROM = 0.2;
-const WRITES_PER_SECOND = 25_000;
+/**
+ * Under a steady load a mirror's CPU follows the time more than the records, so both sides must be written to at the
+ * same rate. A slow machine cannot hold a higher one, and then slows a pair's writers more than one way's.
+ */
+const WRITES_PER_SECOND = 4000;
 
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 const lengthOf = async (...clusters: Rig['source'][]) =>
@@ -51,7 +55,7 @@ const activeActive: Benchmark = {
   summary: 'lz4, 1 kB records, two writers: one at each site, or both at the source of a one-way mirror',
   rival: 'one way',
   async run(options) {
-    const count = Math.round(500_000 * options.scale);
+    const count = Math.round(160_000 * options.scale);
     const figure = await alternate(options, async (side) => {
       await using rig = await rigs.startRig(SETTING, { ...options, sides: [] });
       await rigs.resetTarget(rig, SETTING);
@@ -60,6 +64,7 @@ const activeActive: Benchmark = {
       await using mirror = startWith(rig, isPair ? { between: ['a', 'b'] } : { from: 'a', to: 'b' }, options);
       await mirror.waitFor('Copying');
       const { load } = filled('lz4', 1000, undefined, { perSecond: WRITES_PER_SECOND });
+      const beganMs = performance.now();
       // Each flow fetches the whole of its source's log, and in a pair drops half of that.
       const [fetched] = await Promise.all([
         isPair
@@ -68,11 +73,13 @@ const activeActive: Benchmark = {
         load(source.judge, count),
         load((isPair ? target : source).judge, count),
       ]);
-      return { fetched, copied: isPair ? fetched / 2 : fetched };
+      const written = (2000 * count) / (performance.now() - beganMs);
+      return { fetched, copied: isPair ? fetched / 2 : fetched, written };
     });
     return [
       figure('fetched', 'fetched records per CPU-second', 'higher', { ratio: 0.77 }),
       figure('copied', 'copied records per CPU-second', 'higher'),
+      figure('written', 'records written a second', 'higher'),
     ];
   },
 };
