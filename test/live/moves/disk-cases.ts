@@ -35,7 +35,10 @@ export const diskCases: Cases = {
     const targets = { [topic]: [{ replicas: [1], dirs: [otherDir(stage, 1, home!)] }] };
     const paused = stage.apply(targets, { throttle: CRAWL, signal: pause.signal });
     await eventually(async () => (await dirsOf(stage, topic, 1)).length === 2);
-    expect(await stage.throttles()).toEqual({ '1 replica.alter.log.dirs.io.max.bytes.per.second': '1000' });
+    // A broker learns of its new settings a moment after the controller has stored them.
+    await eventually(async () =>
+      expect(await stage.throttles()).toEqual({ '1 replica.alter.log.dirs.io.max.bytes.per.second': '1000' }),
+    );
     pause.abort();
     await paused.catch(() => {});
     expect((await cancelRun(stage.cluster)).run?.moves).toMatchObject({ reverted: 1 });
