@@ -11,7 +11,7 @@ const runs = (first: number, end: number) =>
     target: 2 * (first + index),
     length: 2,
     origin: 7,
-  })) as any[];
+  }));
 function queue(first: number, end: number) {
   const all = new Runs();
   for (const run of runs(first, end)) all.push(run);
@@ -20,12 +20,12 @@ function queue(first: number, end: number) {
 const segment = (first: number, end: number) =>
   JSON.parse(String(segmentRecord('map', first, queue(first, end)).value));
 const cursor = (sealedRuns: number, end: number) => ({
-  ...newCursor((3 * end) as any, 0),
+  ...newCursor(3 * end, 0),
   sealedRuns,
   runs: queue(sealedRuns, end),
 });
 const forward = ({ map }: MapBuilder, end: number) =>
-  runs(0, end).map(({ offset }) => map.track(7 as any)!.across('source', offset));
+  runs(0, end).map(({ offset }) => map.track(7)!.across('source', offset));
 const targets = (end: number) => runs(0, end).map(({ target }) => target);
 
 test('segments that overlap, come out of order or are ahead of the cursor make the same map', () => {

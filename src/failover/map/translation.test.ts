@@ -28,12 +28,12 @@ const SHAPES = {
 
 /** Logs of records, with null for an offset that holds none, and flows that copy between them. */
 function world(shape: string) {
-  const logs: any[][] = [[], [], [], []];
+  const logs = [[], [], [], []];
   const flows = SHAPES[shape]!.map(([from, to, origins]) => ({
     from,
     to,
     sourceId: String(from),
-    origins: new Set<any>(origins),
+    origins: new Set(origins),
     map: new OffsetMap(),
     next: 0,
   }));
@@ -47,7 +47,7 @@ function world(shape: string) {
       const offset = flow.next++;
       if (!flow.origins.has(record?.origin)) continue;
       const target = logs[flow.to]!.push(record) - 1;
-      if (stored) flow.map.add({ offset, target, length: 1, origin: record.origin } as any);
+      if (stored) flow.map.add({ offset, target, length: 1, origin: record.origin });
     }
     flow.map.frontier = stored ? { unconfirmed: flow.next } : { ...flow.map.frontier, floor };
   }
@@ -61,14 +61,14 @@ function world(shape: string) {
     }
   }
 
-  function translate(from: number, to: number, position: any) {
-    const ends = { from: { id: String(from), origin: from }, to: { id: String(to), origin: to } } as any;
+  function translate(from: number, to: number, position) {
+    const ends = { from: { id: String(from), origin: from }, to: { id: String(to), origin: to } };
     const paths = pathsBetween(into, ends).paths.map(({ origin, back, forward }) => ({
       origin,
       back: back.map(({ map }) => map),
       forward: forward.map(({ map }) => map),
     }));
-    const destination = { ownOrigin: to as any, start: 0, end: logs[to]!.length, inflows: into(to) };
+    const destination = { ownOrigin: to, start: 0, end: logs[to]!.length, inflows: into(to) };
     return arrive(destination, depart(paths, position));
   }
 
@@ -165,14 +165,14 @@ test('the judge of these properties catches the forward map used alone in active
     ['write', 1, 3],
   ]);
   drain();
-  expect(flows[0]!.map.track(0 as any)!.across('source', 2)).toBeGreaterThan(truth(0, 1, 2).first);
+  expect(flows[0]!.map.track(0)!.across('source', 2)).toBeGreaterThan(truth(0, 1, 2).first);
 });
 
 function oneWay(runs: number[][], { start = 0, end = 1e9, producersMoved = false } = {}) {
   const map = new OffsetMap();
-  for (const [offset, target, length] of runs) map.add({ offset, target, length, origin: 7 } as any);
-  const destination = { ownOrigin: 1, start, end, inflows: [{ origins: new Set([7]), map }] } as any;
-  return (offset: number) => arrive(destination, new Map([[7 as any, offset]]), producersMoved);
+  for (const [offset, target, length] of runs) map.add({ offset, target, length, origin: 7 });
+  const destination = { ownOrigin: 1, start, end, inflows: [{ origins: new Set([7]), map }] };
+  return (offset: number) => arrive(destination, new Map([[7, offset]]), producersMoved);
 }
 
 test('a position never passes the end of a target that holds nothing', () => {
@@ -222,10 +222,10 @@ test('the map agrees with a plain list through blocks, regrown runs and recoveri
       for (const [sourceGap, targetGap, length] of runs) {
         [offset, target] = [offset + sourceGap, target + targetGap];
         if (sourceGap < 0 || targetGap < 0) list = list.filter(([s, t]) => s < offset && t < target);
-        map.add({ offset, target, length, origin: 7 } as any);
+        map.add({ offset, target, length, origin: 7 });
         for (let i = 0; i < length; i++) list.push([offset++, target++]);
       }
-      const track = map.track(7 as any);
+      const track = map.track(7);
       return list.every(([s, t], index) => {
         const next = list[index + 1];
         const there = track!.across('source', s + 1) === next?.[1] && track!.across('target', t + 1) === next?.[0];
