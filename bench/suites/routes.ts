@@ -73,8 +73,8 @@ const activeActive: Benchmark = {
         load(source.judge, count),
         load((isPair ? target : source).judge, count),
       ]);
-      const written = (2000 * count) / (performance.now() - beganMs);
-      return { fetched, copied: isPair ? fetched / 2 : fetched, written };
+      const seconds = (performance.now() - beganMs) / 1000;
+      return { fetched, copied: isPair ? fetched / 2 : fetched, written: (2 * count) / seconds };
     });
     return [
       figure('fetched', 'fetched records per CPU-second', 'higher', { ratio: 0.77 }),
