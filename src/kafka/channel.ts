@@ -11,6 +11,8 @@ export interface Channel {
    * reset, so that bytes still queued never reach the broker.
    */
   call<Request, Response>(api: Api<Request, Response>, request: Request, timeoutMs: number): Promise<Response>;
+  /** Sends a request that the broker does not answer. Follow it at once with a `call`, which fails if this one does. */
+  post<Request>(api: Api<Request, unknown>, request: Request): void;
   /** The version that `call` would use, or undefined if the broker has none of ours. */
   versionOf(api: Pick<Api<never, unknown>, 'key' | 'versions'>): number | undefined;
   /** How much longer the broker has asked us to send nothing (KIP-219). */

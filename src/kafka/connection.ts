@@ -101,13 +101,17 @@ export class Connection implements Channel {
       if (this.#state === 'closed') throw this.#error('CONNECTION_CLOSED', 'closed the connection', false);
       const version = this.versionOf(api);
       if (version === undefined) throw unsupported(this.#peer, api.name);
-      const correlationId = (this.#correlationId = (this.#correlationId + 1) | 0);
-      this.#write(api, version, correlationId, api.encode(request, version));
+      const correlationId = this.#write(api, version, request);
       const deadlineMs = this.#clock.nowMs() + timeoutMs + this.throttleMs();
       if (this.#inFlight.length === 0) this.#burst = { startMs: this.#clock.nowMs(), answers: 0 };
       this.#inFlight.push({ api, version, correlationId, timeoutMs, deadlineMs, resolve, reject });
       if (!this.#alarm || deadlineMs < this.#alarm.atMs) this.#setAlarm(deadlineMs);
     });
+  }
+
+  post<Request>(api: Api<Request, unknown>, request: Request): void {
+    const version = this.versionOf(api);
+    if (this.#state !== 'closed' && version !== undefined) this.#write(api, version, request);
   }
 
   retire(): void {
@@ -119,7 +123,10 @@ export class Connection implements Channel {
     this.#fail('CONNECTION_CLOSED', 'was disconnected by kferry');
   }
 
-  #write(api: Api<never, unknown>, version: number, correlationId: number, body: Buffer[]): void {
+  /** Returns the correlation id. */
+  #write<Request>(api: Api<Request, unknown>, version: number, request: Request): number {
+    const body = api.encode(request, version);
+    const correlationId = (this.#correlationId = (this.#correlationId + 1) | 0);
     const header = Buffer.allocUnsafe(14 + CLIENT_ID.length + (api.plainHeaders === 'both' ? 0 : 1)).fill(0);
     header.writeInt32BE(body.reduce((sum, piece) => sum + piece.length, header.length - 4));
     header.writeInt16BE(api.key, 4);
@@ -129,6 +136,7 @@ export class Connection implements Channel {
     header.write(CLIENT_ID, 14, 'latin1');
     this.#writer.write(header);
     for (const piece of body) this.#writer.write(piece);
+    return correlationId;
   }
 
   /**

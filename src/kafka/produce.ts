@@ -11,8 +11,11 @@ export interface ProduceBatch {
   batch: Buffer;
 }
 
+/** With `none` a broker sends no answer, and closes the connection if it refuses a batch. See Kafka's KafkaApis. */
+const ACKS = { all: -1, leader: 1, none: 0 };
+
 export interface ProduceRequest {
-  acks: 'all' | 'leader';
+  acks: keyof typeof ACKS;
   batches: readonly ProduceBatch[];
 }
 
@@ -44,10 +47,7 @@ export const produceApi: Api<ProduceRequest, ProduceResponse> = {
   encode({ acks, batches }, version) {
     const topics = byTopic(batches);
     const noTransaction = -1;
-    const out = new WireWriter()
-      .length(noTransaction)
-      .int16(acks === 'all' ? -1 : 1)
-      .int32(REPLICATION_TIMEOUT_MS);
+    const out = new WireWriter().length(noTransaction).int16(ACKS[acks]).int32(REPLICATION_TIMEOUT_MS);
     out.length(topics.length);
     for (const group of topics) {
       if (version >= FIRST_VERSION_BY_ID) out.topicId(group[0].topic.id);

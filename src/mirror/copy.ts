@@ -18,7 +18,7 @@ import { truncatedAt } from './resync.ts';
 import type { Passenger } from './sender.ts';
 import { settle } from './settle.ts';
 import { isRetried, type Stop } from './stop.ts';
-import { type Boarding, trainLength } from './train.ts';
+import { type Boarding, landingsOf, trainLength } from './train.ts';
 
 const RETRY_STOP_MS = 5000;
 /** Where others write too, an idle partition's floor falls behind, and a scan from it would be long. */
@@ -48,8 +48,7 @@ export class PartitionCopy implements Passenger {
   readonly #keeper: Keeper;
   readonly #tally: Tally;
   #leader: Leader | undefined;
-  /** The train that is out, and what to do when it is back. */
-  #train: { channel: Channel; length: number; whenBack?: () => void } | undefined;
+  #train: Train | undefined;
   #acknowledged: (NonNullable<Boarding['acknowledged']> & { channel: Channel }) | undefined;
   /** Until then a request with our sequences may still land, so only recent batches, which the broker can match, may go. */
   #quietAtMs: number;
@@ -86,7 +85,7 @@ export class PartitionCopy implements Passenger {
 
   /** Resolves when no train is out. */
   close(): Promise<void> {
-    return new Promise((resolve) => this.#halt('closed', resolve));
+    return new Promise((resolve) => this.#halt('closed', () => resolve()));
   }
 
   packed(droppedBytes: number): void {
@@ -133,8 +132,9 @@ export class PartitionCopy implements Passenger {
     });
   }
 
-  arrived(answers: ProducedPartition[] | { error: unknown }): void {
+  arrived(answers: ProducedPartition[] | { error: unknown }): boolean {
     const train = present(this.#train);
+    let isSeamless = false;
     this.#train = this.#acknowledged = undefined;
     if ('error' in answers) {
       if (outcomeOf(answers.error) === 'unknown') this.#expectStragglers();
@@ -142,30 +142,44 @@ export class PartitionCopy implements Passenger {
     } else {
       const refused = answers.find(({ errorCode }) => errorCode !== 0);
       if (refused) this.#refused(refused, train.length);
-      else this.#confirm(answers, train.channel);
+      else isSeamless = this.#confirm(answers, train);
     }
     train.whenBack?.();
     this.advance();
+    return isSeamless;
   }
 
   stranded(error: unknown): void {
     if (this.state === 'flowing') this.#resync({ delayMs: this.#failed(error) });
   }
 
-  #confirm(answers: readonly ProducedPartition[], channel: Channel): void {
+  /** Returns whether the train lies in one piece at the floor. */
+  #confirm(answers: readonly ProducedPartition[], { channel, length }: Train): boolean {
     const { cursor, outbox } = this;
-    for (const [index, { baseOffset }] of answers.entries()) {
-      if (baseOffset < confirmedEnd(cursor)) return this.#landedTooLow(baseOffset);
-      const { count, bytes, origin, timestampMs } = present(outbox.parcels[index]);
+    const { floor } = cursor;
+    const parcels = outbox.parcels.slice(0, length);
+    const landings = landingsOf(parcels, answers);
+    for (const { baseOffset, count, sizeBytes } of landings) {
+      if (baseOffset < confirmedEnd(cursor)) {
+        this.#landedTooLow(Math.max(0, baseOffset));
+        return false;
+      }
+      if (answers.length < length && baseOffset !== floor) {
+        // Another's records lie before or among ours, and only the log can tell where.
+        if (this.state === 'flowing') this.#resync();
+        return false;
+      }
       confirm(cursor, count, targetOffset(baseOffset));
       this.#tally.records += count;
-      this.#tally.bytes += bytes.length;
-      if (index === answers.length - 1) this.#acknowledged = { channel, origin, timestampMs };
+      this.#tally.bytes += sizeBytes;
     }
-    outbox.remove(answers.length);
+    const { origin, timestampMs } = present(parcels.at(-1));
+    this.#acknowledged = { channel, origin, timestampMs };
+    outbox.remove(length);
     this.#failures = 0;
     cursor.stop = undefined;
     this.#keeper.save(this, 'soon');
+    return landings.length === 1 && landings[0]?.baseOffset === floor;
   }
 
   /** Before Kafka 4.1 a write names its topic, so it can land in one that was recreated; metadata tells which it is. */
@@ -206,21 +220,21 @@ export class PartitionCopy implements Passenger {
   }
 
   #resync(how: Resync = {}): void {
-    if (this.state !== 'closed') this.#halt('syncing', () => void this.#sync(how, this.#syncing.signal));
+    if (this.state !== 'closed') this.#halt('syncing', (signal) => void this.#sync(how, signal));
   }
 
   /** Leaves `flowing`. The parcels of a train that is out must stay as they are until it is back. */
-  #halt(state: 'syncing' | 'stopped' | 'closed', then: () => void): void {
+  #halt(state: 'syncing' | 'stopped' | 'closed', then: (signal: AbortSignal) => void): void {
     this.state = state;
     this.#syncing.abort();
-    this.#syncing = new AbortController();
+    const { signal } = (this.#syncing = new AbortController());
     this.intake.shut();
     if (state === 'closed') this.#flow.fetcher.remove(this.intake);
     else this.#flow.fetcher.touch(this.intake);
     const finish = () => {
       this.outbox.clear();
       this.#acknowledged = undefined;
-      then();
+      then(signal);
     };
     if (this.#train) this.#train.whenBack = finish;
     else finish();
@@ -265,9 +279,9 @@ export class PartitionCopy implements Passenger {
   #stop(stop: Stop): void {
     this.cursor.stop = stop;
     this.#keeper.save(this, 'now');
-    this.#halt('stopped', () => {
+    this.#halt('stopped', (signal) => {
       if (!isRetried(stop)) return;
-      sleep(this.#flow.clock, RETRY_STOP_MS, this.#syncing.signal).then(
+      sleep(this.#flow.clock, RETRY_STOP_MS, signal).then(
         () => this.#resync(),
         () => {},
       );
@@ -291,6 +305,13 @@ export class PartitionCopy implements Passenger {
     this.#quietAtMs = this.#flow.clock.nowMs() + 2 * LEASE_MS;
     this.#keeper.claim.settledAtMs = Math.max(this.#keeper.claim.settledAtMs, this.#quietAtMs);
   }
+}
+
+/** The train that is out, and what to do when it is back. */
+interface Train {
+  channel: Channel;
+  length: number;
+  whenBack?: () => void;
 }
 
 interface Resync {

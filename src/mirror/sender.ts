@@ -7,13 +7,20 @@ import { type ProduceBatch, type ProducedPartition, type ProduceResponse, produc
 const LANES_PER_BROKER = 2;
 const TRAIN_BYTES = 4 * 2 ** 20;
 const LEAST_SHARE_BYTES = 64 * 1024;
+/** From this many requests on, a train asks for the last one's answer alone. Reading them all costs a tenth of the CPU. */
+const LEAST_SILENT_REQUESTS = 3;
+/** Without answers a refusal costs the connection, a quota's delay goes unannounced, and another writer costs a resync. */
+const WARY_MS = 60_000;
 
 /** One partition with something to send. */
 export interface Passenger {
   /** Stamped batches that may be written now, with no `await` in between; perhaps none. */
   board(channel: Channel, maxBytes: number): Buffer[];
-  /** One answer for each batch, or why there are none. */
-  arrived(answers: ProducedPartition[] | { error: unknown }): void;
+  /**
+   * One answer for each batch, or for the last alone, or why there are none.
+   * Returns whether each batch landed right behind the one before.
+   */
+  arrived(answers: ProducedPartition[] | { error: unknown }): boolean;
   /** The leader could not be reached; nothing was sent. */
   stranded(error: unknown): void;
 }
@@ -23,6 +30,8 @@ interface Lane {
   name: string;
   waiting: Map<Passenger, Leader>;
   running: boolean;
+  /** Until then every request is answered. */
+  waryUntilMs: number;
 }
 
 interface Rider {
@@ -50,6 +59,7 @@ export class Sender {
       name: `send-${number}`,
       waiting: new Map(),
       running: false,
+      waryUntilMs: 0,
     };
     this.#lanes.set(key, lane);
     lane.waiting.set(passenger, leader);
@@ -64,7 +74,7 @@ export class Sender {
         lane.waiting.clear();
         for (const passenger of stranded) passenger.stranded(error);
       });
-      if (channel) await this.#travel(channel, this.#board(lane, channel));
+      if (channel) await this.#travel(lane, channel, this.#board(lane, channel));
     }
     lane.running = false;
   }
@@ -87,9 +97,11 @@ export class Sender {
     return riders;
   }
 
-  async #travel(channel: Channel, byPartition: Map<string, Rider>): Promise<void> {
+  async #travel(lane: Lane, channel: Channel, byPartition: Map<string, Rider>): Promise<void> {
+    const { clock } = this.#target.runtime;
     const riders = [...byPartition.values()];
     const length = riders.reduce((most, rider) => Math.max(most, rider.batches.length), 0);
+    const isSilent = length >= LEAST_SILENT_REQUESTS && clock.nowMs() >= lane.waryUntilMs;
     const calls: Promise<ProduceResponse>[] = [];
     // Every partition's last batch is in the last request. Only that one waits for the replicas: it cannot land
     // unless all before it have, so its answer vouches for them too.
@@ -99,7 +111,9 @@ export class Sender {
         const batch = own.at(-fromEnd);
         if (batch) batches.push({ topic: leader.topic, partition: leader.partition, batch });
       }
-      calls.push(channel.call(produceApi, { acks: fromEnd === 1 ? 'all' : 'leader', batches }, REQUEST_TIMEOUT_MS));
+      if (isSilent && fromEnd > 1) channel.post(produceApi, { acks: 'none', batches });
+      else
+        calls.push(channel.call(produceApi, { acks: fromEnd === 1 ? 'all' : 'leader', batches }, REQUEST_TIMEOUT_MS));
     }
     let failure: { error: unknown } | undefined;
     try {
@@ -107,7 +121,8 @@ export class Sender {
     } catch (error) {
       failure = { error };
     }
-    for (const { passenger, answers } of riders) passenger.arrived(failure ?? answers);
+    const surprised = riders.filter(({ passenger, answers }) => !passenger.arrived(failure ?? answers));
+    if (surprised.length > 0 || channel.throttleMs() > 0) lane.waryUntilMs = clock.nowMs() + WARY_MS;
   }
 }
 
@@ -122,7 +137,7 @@ function collectAnswers(riders: readonly Rider[], responses: readonly ProduceRes
   for (const { partitions } of responses) {
     for (const answer of partitions) byTopic.get(answer.topic)?.[answer.partition]?.answers.push(answer);
   }
-  if (riders.some(({ answers, batches }) => answers.length !== batches.length)) {
+  if (riders.some(({ answers, batches }) => answers.length !== Math.min(batches.length, responses.length))) {
     throw new Error('The broker did not answer for every batch that it was sent.');
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { trainLength } from './train.ts';
+import { landingsOf, trainLength } from './train.ts';
 
 const [OLD, RECENT] = [0, 200];
 const parcel = (timestampMs = RECENT, origin = 1) => ({ bytes: Buffer.alloc(10), count: 2, origin, timestampMs });
@@ -22,4 +22,23 @@ test.each([
   ['stops at its size', { maxBytes: 15 }, 2],
 ])('a train %s', (_, change, length) => {
   expect(trainLength({ ...usual, ...change })).toBe(length);
+});
+
+test.each([
+  ['in one piece when each answer follows the last', [10, 12, 14], [[10, 6, 30]]],
+  [
+    "in two around another writer's records",
+    [10, 12, 17],
+    [
+      [10, 4, 20],
+      [17, 2, 10],
+    ],
+  ],
+  ['right before its last batch when only that was answered', [14], [[10, 6, 30]]],
+])('a train lies %s', (_, offsets, expected) => {
+  const landings = landingsOf(
+    usual.parcels,
+    offsets.map((baseOffset) => ({ baseOffset })),
+  );
+  expect(landings.map(({ baseOffset, count, sizeBytes }) => [baseOffset, count, sizeBytes])).toEqual(expected);
 });

@@ -2,6 +2,7 @@
 // batches sent without waiting. That is safe only while the broker holds the producer's state, because a batch that
 // fails then shuts out all behind it; and the broker keeps that state only for records with recent timestamps.
 
+import { present } from '../model/errors.ts';
 import type { OriginId } from '../routes/origin.ts';
 import type { Parcel } from './parcel.ts';
 
@@ -31,4 +32,26 @@ export function trainLength({ parcels, sendable, maxBytes, recentFromMs, acknowl
     if (++length === MOST_PARCELS || bytes >= maxBytes) break;
   }
   return length;
+}
+
+/** Batches that lie one behind the other in the target. */
+export interface Landing {
+  baseOffset: number;
+  count: number;
+  sizeBytes: number;
+}
+
+/** Where a train's parcels lie, by the answers for the last of them. One without is taken to lie right before the next. */
+export function landingsOf(parcels: readonly Parcel[], answers: readonly { baseOffset: number }[]): Landing[] {
+  const landings: Landing[] = [];
+  let behind: Landing | undefined;
+  for (let fromEnd = 1; fromEnd <= parcels.length; fromEnd++) {
+    const { count, bytes } = parcels.at(-fromEnd)!;
+    const baseOffset = answers.at(-fromEnd)?.baseOffset ?? present(behind).baseOffset - count;
+    if (behind?.baseOffset !== baseOffset + count) landings.push((behind = { baseOffset, count: 0, sizeBytes: 0 }));
+    behind.baseOffset = baseOffset;
+    behind.count += count;
+    behind.sizeBytes += bytes.length;
+  }
+  return landings.toReversed();
 }

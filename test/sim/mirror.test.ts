@@ -16,6 +16,7 @@ test.concurrent('under seeded faults nothing is lost or repeated, and a seed rep
   const all = await sim('--seeds', '60');
   expect(all.failed).toEqual([]);
   expect(all.counts['seen: a train']).toBeGreaterThan(100);
+  expect(all.counts['seen: a silent train']).toBeGreaterThan(100);
 
   const last = await sim('--seed', '56', '--seeds', '5');
   expect(last.fingerprints).toEqual(all.fingerprints.slice(-5));
@@ -29,6 +30,7 @@ for (const [mutant, faults] of [
   ['quiet', 'write is held'],
   ['train-state', 'a train'],
   ['train-end', 'a train'],
+  ['train-seam', 'elsewhere inside'],
   ['stale-registry', 'isolate a broker|another name'],
 ] as const) {
   test.concurrent(`without the safeguard "${mutant}", a seed fails that passes with it`, async () => {

@@ -23,6 +23,8 @@ export const MUTANTS: Record<string, Mutant> = {
   quiet: { file: 'mirror/copy.ts', from: 'this.#syncedAtMs < this.#quietAtMs', to: 'false' },
   /** Old records go in trains too. */
   'train-state': { file: 'mirror/copy.ts', from: 'maxBytes, recentFromMs,', to: 'maxBytes, recentFromMs: -Infinity,' },
+  /** Batches that got no answer are taken to lie side by side, wherever the last one landed. */
+  'train-seam': { file: 'mirror/copy.ts', from: 'answers.length < length && baseOffset !== floor', to: 'false' },
   /** A worker believes a registry leader that has been replaced. */
   'stale-registry': { file: 'mirror/crew.ts', from: 'heedSeizures(claim);', to: '' },
   /** No batch of a train waits for the replicas. */

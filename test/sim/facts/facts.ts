@@ -77,6 +77,15 @@ export const FACTS: Facts = {
     expect(await probe.pipeline(...train(2))).toEqual(['error 10', 'error 45']);
   },
 
+  async 'batches that ask for no answer land in order, and a refused one closes the connection'(probe) {
+    await probe.create({ 'max.message.bytes': 1000 });
+    expect(await probe.silently({ sequence: 0, values: ['a', 'b'] }, { sequence: 2 }, { sequence: 3 })).toBe('at 3');
+    expect(await probe.silently({ sequence: 3 }, { sequence: 4 })).toBe('at 4');
+    expect(await probe.silently({ sequence: 5, values: [LARGE] }, { sequence: 5 })).toBe('NetworkError');
+    expect(await probe.silently({ sequence: 6 }, { sequence: 5 })).toBe('NetworkError');
+    expect((await probe.read(0)).values.join('')).toBe('abxxx');
+  },
+
   async 'bad batches are refused, each with its code'(probe) {
     await probe.create({ 'cleanup.policy': 'compact' });
     const changed = (at: number, value: number) => {

@@ -95,6 +95,16 @@ export class Probe {
     return partitions[0]!.errorCode === 0 ? `at ${partitions[0]!.baseOffset}` : `error ${partitions[0]!.errorCode}`;
   }
 
+  /** As `send`, on the same connection, but with no answer to any batch but the last. An error is the connection's. */
+  async silently(...specs: BatchSpec[]): Promise<string> {
+    const { broker, topic } = this.leader;
+    const channel = await this.#rig.cluster.channel(broker, this.name);
+    for (const spec of specs.slice(0, -1)) {
+      channel.post(produceApi, { acks: 'none', batches: [{ topic, partition: 0, batch: this.batch(spec) }] });
+    }
+    return this.send(specs.at(-1)!).catch(({ name }) => name);
+  }
+
   pipeline(...batches: (BatchSpec | Buffer)[]): Promise<string[]> {
     return Promise.all(batches.map((batch) => this.send(batch)));
   }

@@ -3,7 +3,7 @@ import type { ModelCluster } from '../model/cluster.ts';
 import type { Replica } from '../model/replica.ts';
 import type { Scene } from '../run/scene.ts';
 import { SECOND } from '../world/timeline.ts';
-import { ambush, ambushAnywhere, anyCluster, anyDurationMs, type Fault } from './fault.ts';
+import { ambush, ambushAnywhere, anyCluster, anyDurationMs, type Fault, writeFromElsewhere } from './fault.ts';
 
 /** Each returns the way to mend it. */
 const MISHAPS: Record<string, (broker: Broker, scene: Scene) => () => void> = {
@@ -78,13 +78,13 @@ function elect({ dice }: Scene, cluster: ModelCluster, name: string, partition: 
   return true;
 }
 
-/** Inside a train, just after the leader has acknowledged a batch that only it holds. */
+/** Inside a train, just after the leader has appended a batch that only it holds. */
 function midTrain(derail: (scene: Scene, leader: Broker, partitions: [string, number][]) => void): Fault {
   return (scene, struck) =>
     ambush(
       scene,
       'answered',
-      ({ request }) => request.acks === 'leader',
+      ({ request }) => request.acks === 'leader' || request.acks === 'none',
       ({ broker }, { request }) => {
         struck(broker.name);
         const partitions = request.batches.map(({ topic, partition }: any) => [topic.name, partition]);
@@ -156,6 +156,11 @@ export const BROKER_FAULTS: Record<string, Fault> = {
   },
 
   'kill the leader inside a train': midTrain((scene, leader) => befall(scene, 'kill', leader)),
+
+  'write from elsewhere inside a train': midTrain((scene, { cluster }, partitions) => {
+    const leader = cluster.leaderOf(...scene.dice.pick(partitions));
+    if (leader) writeFromElsewhere(scene, leader);
+  }),
 
   'leave a train with a deposed leader': midTrain((scene, leader, partitions) => {
     befall(scene, 'isolate', leader);

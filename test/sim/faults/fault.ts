@@ -1,4 +1,7 @@
+import { encodeBatch } from '../../../src/records/encode.ts';
 import type { ModelCluster } from '../model/cluster.ts';
+import { store } from '../model/produce.ts';
+import type { Replica } from '../model/replica.ts';
 import type { Scene } from '../run/scene.ts';
 import type { Call, Connection } from '../world/connection.ts';
 import { SECOND } from '../world/timeline.ts';
@@ -63,4 +66,9 @@ export function ambushAnywhere(
 ): void {
   const moment = scene.dice.pick([...Object.keys(MOMENTS), 'a data write', 'a data write', 'a cursor write']);
   ambush(scene, when, MOMENTS[moment]!, (connection) => strike(connection, `${moment} is ${when}`));
+}
+
+export function writeFromElsewhere({ dice, timeline }: Scene, leader: Replica): void {
+  const record = { timestampMs: timeline.wallMs, key: Buffer.from('local'), value: Buffer.from('own'), headers: [] };
+  store(leader, encodeBatch(Array.from({ length: dice.int(1, 3) }, () => record)), {});
 }

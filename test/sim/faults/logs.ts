@@ -2,13 +2,12 @@ import { partitionKey } from '../../../src/mirror/stored.ts';
 import { HEADER_BYTES } from '../../../src/records/batch.ts';
 import { encodeBatch } from '../../../src/records/encode.ts';
 import type { ModelCluster } from '../model/cluster.ts';
-import { store } from '../model/produce.ts';
 import type { Replica } from '../model/replica.ts';
 import type { Place, Scene } from '../run/scene.ts';
 import { NARROW_BYTES } from '../run/workload.ts';
 import { SECOND } from '../world/timeline.ts';
 import { befall } from './brokers.ts';
-import { anyCluster, anyDurationMs, type Fault } from './fault.ts';
+import { anyCluster, anyDurationMs, type Fault, writeFromElsewhere } from './fault.ts';
 
 const HANGING_PRODUCER = 3;
 
@@ -86,10 +85,7 @@ export const LOG_FAULTS: Record<string, Fault> = {
     });
   }),
 
-  'write to the target from elsewhere': onAnyLog('target', ({ dice, timeline }, leader) => {
-    const record = { timestampMs: timeline.wallMs, key: Buffer.from('local'), value: Buffer.from('own'), headers: [] };
-    store(leader, encodeBatch(Array.from({ length: dice.int(1, 3) }, () => record)), {});
-  }),
+  'write to the target from elsewhere': onAnyLog('target', writeFromElsewhere),
 
   'grow a topic': onAnyLog('source', ({ source }, _, { plan }) => {
     if (plan.partitions >= 4) return false;

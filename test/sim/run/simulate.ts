@@ -77,7 +77,8 @@ async function rage(scene: Scene, faults: string[]): Promise<void> {
     JSON.stringify({ topics: workload.topics, source: source.traits, target: scene.target.traits, faults }),
   );
   scene.world.network.watchers.add((moment, call) => {
-    if (moment === 'sent' && writesData(call) && call.request.acks === 'leader') scene.count('seen: a train');
+    if (moment !== 'sent' || !writesData(call) || call.request.acks === 'all') return;
+    scene.count(call.request.acks === 'none' ? 'seen: a silent train' : 'seen: a train');
   });
   for (const plan of workload.topics) workload.create(plan);
   source.settle();

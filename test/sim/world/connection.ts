@@ -116,6 +116,10 @@ export class Connection implements Channel {
     });
   }
 
+  post<Request>(api: Api<Request, unknown>, request: Request): void {
+    if (this.#state !== 'closed' && this.client.state !== 'dead') this.#send(api, request);
+  }
+
   retire(): void {
     if (this.#waiting.length === 0) this.close();
     else this.#state = 'retiring';
@@ -196,7 +200,9 @@ export class Connection implements Channel {
     for (const watcher of network.watchers) watcher('answered', call, this);
     if (this.#severed) return;
     const sizeBytes = payloadBytes(call.api === 'Fetch' ? response.partitions.map((p: any) => p.records) : []);
-    this.#replies.push(sizeBytes, () => this.client.receive(() => this.#answer(response)));
+    if (call.request.acks !== 'none') {
+      this.#replies.push(sizeBytes, () => this.client.receive(() => this.#answer(response)));
+    } else if (response.partitions.some((p: any) => p.errorCode !== 0)) return this.sever();
     const pauseMs = response.throttleTimeMs || (this.#inbox.length > 0 ? network.dice.spread(0.02, 2) : 0);
     const goOn = () => {
       this.#serving = false;
