@@ -40,6 +40,7 @@ export class Connection implements Channel {
   readonly socket: Socket;
   readonly #peer: string;
   readonly #clock: Clock;
+  readonly #isTls: boolean;
   readonly #writer: FrameWriter;
   readonly #inFlight: InFlight[] = [];
   #state: 'open' | 'retiring' | 'closed' = 'open';
@@ -69,11 +70,11 @@ export class Connection implements Channel {
         }
         // TLS hands over one record at a time, however much is waiting, so there we count up to a broker's buffer.
         this.#sinceNapBytes += length;
-        const wasDrained =
-          'encrypted' in this.socket ? this.#sinceNapBytes > BROKER_BUFFER_BYTES : length < SMALL_READ_BYTES;
+        const wasDrained = this.#isTls ? this.#sinceNapBytes > BROKER_BUFFER_BYTES : length < SMALL_READ_BYTES;
         return !this.#nap(wasDrained && reader.missingBytes > 2 * SMALL_READ_BYTES);
       },
     });
+    this.#isTls = 'encrypted' in this.socket;
     this.#writer = new FrameWriter(this.socket);
     this.socket.setNoDelay(true).setKeepAlive(true, 30_000);
     this.socket.on('error', (cause) =>
@@ -144,10 +145,10 @@ export class Connection implements Channel {
    * a row of small ones, the socket is left to fill for a part of the time that the rest should take.
    */
   #nap(inLargeFrame: boolean): boolean {
-    if (!this.#inFlight[0]?.api.unhurried) return false;
-    const { startMs, answers } = this.#burst;
     const toCome = this.#inFlight.length - 1;
-    const restMs = toCome > 1 && answers > 0 ? (toCome * (this.#clock.nowMs() - startMs)) / answers : 0;
+    if ((!inLargeFrame && toCome < 2) || !this.#inFlight[0]?.api.unhurried) return false;
+    const { startMs, answers } = this.#burst;
+    const restMs = answers > 0 ? (toCome * (this.#clock.nowMs() - startMs)) / answers : 0;
     const napMs = Math.min(LONGEST_NAP_MS, inLargeFrame ? 1 : Math.floor(restMs / 2));
     if (napMs === 0) return false;
     this.#sinceNapBytes = 0;
