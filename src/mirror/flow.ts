@@ -1,10 +1,10 @@
 import type { Config } from '../config/config.ts';
 import type { Flow } from '../config/flows.ts';
-import type { Holder } from '../journal/format.ts';
+import { type Holder, LEASE_MS } from '../journal/format.ts';
 import { coalesce } from '../kafka/coalesce.ts';
 import { abortable } from '../model/abort.ts';
 import { sleep } from '../model/clock.ts';
-import { messageOf } from '../model/errors.ts';
+import { hasCode, messageOf } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
 import type { Link } from '../routes/link.ts';
 import { Takeover } from '../routes/takeover.ts';
@@ -30,6 +30,7 @@ import { SHARDS } from './stored.ts';
 import { outboxBytesFor, recentMsFor, roundTripMsTo } from './tuning.ts';
 import { Turnstile } from './turnstile.ts';
 
+const LAST_CHORE_ATTEMPTS = 5;
 const REFRESH_MS = 3000;
 
 export interface FlowOptions {
@@ -140,8 +141,16 @@ export class FlowRunner {
   async catchUp(signal: AbortSignal): Promise<Stoppage[]> {
     const stopped = await new CatchUp(this.#context, this.#crew, this.#selection).run(signal);
     await Promise.all(this.#crew.shards.values().map((shard) => shard.flush()));
-    await this.#lastChores(signal);
-    return stopped;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await this.#lastChores(signal);
+        return stopped;
+      } catch (error) {
+        // A slow target lets the lease lapse, and the next heartbeat that it answers renews it.
+        if (!hasCode(error, 'CLAIM_LOST') || attempt === LAST_CHORE_ATTEMPTS) throw error;
+        await sleep(this.#context.clock, LEASE_MS, signal);
+      }
+    }
   }
 
   /** Call it every second: it also stores the cursors that have moved, and what `status` reads. */

@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { cutover } from '../../../src/failover/cutover.ts';
 import { failback } from '../../../src/failover/failback.ts';
 import { failover } from '../../../src/failover/failover.ts';
+import { LEASE_MS } from '../../../src/journal/format.ts';
 import { story } from './sites.ts';
 
 const GROUP_AUTHORIZATION_FAILED = 30;
@@ -30,3 +31,21 @@ story(
     expect(await failback(choice(config, 'b', 'a'))).toMatchObject({ failed: named });
   },
 );
+
+story('a run that ends by itself outlasts a lease that lapses in its last sync of groups', 5, async (sites) => {
+  const { world, timeline, configOf, create, write, values, catchUp } = sites;
+  let cuts = 0;
+  world.network.watchers.add((moment, { api }, { client }) => {
+    if (moment !== 'sent' || api !== 'ListGroups' || values('b').length === 0 || cuts++ >= 2) return;
+    // The lease runs out while the source is slow to list its groups, and the target is back only after that.
+    for (const [index, site] of ['a', 'b'].entries()) {
+      const affects = (from, { cluster }) => from === client && cluster.name === site;
+      timeline.after(LEASE_MS + 500 + 1000 * index, world.network.impair({ affects, cut: 'replies' }));
+    }
+  });
+  create('a');
+  create('b');
+  await write('a', 't', 'one');
+  await catchUp(configOf({ m: { from: 'a', to: 'b', topics: ['t'], groups: ['.*'] } }));
+  expect(cuts).toBeGreaterThan(1);
+});
