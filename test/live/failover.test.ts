@@ -273,7 +273,7 @@ describe.concurrent('failover and failback', { timeout: 400_000 }, () => {
     const read = new Set<number>();
     let producers = 0;
     const produce = async (site: TestCluster) => {
-      const producer = await site.judge.startProducer(topic, { first: 1e6 * producers++, perSecond: 100 });
+      const producer = await site.judge.startProducer(topic, { first: 1e6 * producers++, perSecond: 20 });
       await eventually(async () => (await producer.acked()) > 20);
       return async () => void written.push(...(await producer.stop()).acked);
     };

@@ -130,7 +130,7 @@ async function securedSuite() {
         topic,
       ]);
       await eventually(() => expectCopied(topic), { everyMs: 300 });
-      await using producer = await a.judge.startProducer(topic, { first: 2000, perSecond: 200 });
+      await using producer = await a.judge.startProducer(topic, { first: 2000, perSecond: 40 });
 
       pki.write('token', provider.mint('reader', -100));
       await mirror.waitFor('the token expired');

@@ -23,18 +23,20 @@ test.concurrent('under seeded faults nothing is lost or repeated, and a seed rep
 });
 
 // The faults that each safeguard is there for. With all kinds to choose from, it takes hundreds or thousands of seeds.
-for (const [mutant, faults] of [
-  ['promise', 'crash between|hold a request|kill a broker'],
-  ['read-back', 'claim at once'],
-  ['lease', 'wake an owner'],
-  ['quiet', 'write is held'],
-  ['train-state', 'a train'],
-  ['train-end', 'a train'],
-  ['train-seam', 'elsewhere inside'],
-  ['stale-registry', 'isolate a broker|another name'],
+// The search starts at a seed that is known to fail, and goes on from there if a change has moved the faults.
+for (const [mutant, faults, seed] of [
+  ['promise', 'crash between|hold a request|kill a broker', 26],
+  ['read-back', 'claim at once', 3],
+  ['lease', 'wake an owner', 14],
+  ['quiet', 'write is held', 1],
+  ['train-state', 'a train', 24],
+  ['train-end', 'a train', 5],
+  ['train-seam', 'elsewhere inside', 3],
+  ['stale-registry', 'isolate a broker|another name', 446],
 ] as const) {
   test.concurrent(`without the safeguard "${mutant}", a seed fails that passes with it`, async () => {
-    const { failed } = await sim('--mutant', mutant, '--faults', faults, '--seeds', '2000', '--bail');
+    const search = ['--seed', String(seed), '--seeds', '2000', '--bail'];
+    const { failed } = await sim('--mutant', mutant, '--faults', faults, ...search);
     expect(failed).toHaveLength(1);
     expect(failed[0].violations.map(({ check }: { check: string }) => check)).not.toContain('crash');
 

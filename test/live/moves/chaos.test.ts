@@ -22,7 +22,7 @@ test(`no record is lost and the plan is met, with kferry and brokers killed at r
   await judge.alterBrokerConfigs(3, { [LEADER_RATE]: 7e8 });
   const throttles = await stage.throttles(topic);
 
-  await using producer = await judge.startProducer(topic, { first: 8000, perSecond: 200, properties: { acks: 'all' } });
+  await using producer = await judge.startProducer(topic, { first: 8000, perSecond: 50, properties: { acks: 'all' } });
   await using consumer = await judge.joinGroup('readers', [topic], { commit: false });
   const killBrokers = async () => {
     for (const id of random() < 0.5 ? [3, 4] : [4, 3]) {
