@@ -10,7 +10,7 @@ import { sourceOffset, targetOffset } from '../model/offsets.ts';
 import { advanceSequence, stamp } from '../records/stamp.ts';
 import type { Link } from '../routes/link.ts';
 import type { FlowContext, Tally } from './context.ts';
-import { type Cursor, confirm, confirmedEnd, copyOf, firstUnconfirmed, sequenceOf } from './cursor.ts';
+import { type Cursor, confirm, confirmedEnd, copyOf, firstUnconfirmed, pendingBelow, sequenceOf } from './cursor.ts';
 import { Intake } from './intake.ts';
 import { Outbox } from './outbox.ts';
 import { narrowRefusal, reactionTo } from './refusals.ts';
@@ -53,6 +53,8 @@ export class PartitionCopy implements Passenger {
   /** Until then a request with our sequences may still land, so only recent batches, which the broker can match, may go. */
   #quietAtMs: number;
   #syncedAtMs = 0;
+  /** The size of a record in the last batch sent. Until there is one, what a resync finds is an earlier owner's work. */
+  #recordBytes = 0;
   #failures = 0;
   #strangerAt: number | undefined;
   #syncing = new AbortController();
@@ -125,6 +127,7 @@ export class PartitionCopy implements Passenger {
     const producer = { idHigh: cursor.idHigh, idLow: first.origin, epoch: cursor.epoch };
     let sequence = sequenceOf(cursor, first.origin);
     this.#train = { channel, length };
+    this.#recordBytes = first.bytes.length / first.count;
     return parcels.slice(0, length).map(({ bytes, count }) => {
       stamp(bytes, producer, sequence);
       sequence = advanceSequence(sequence, count);
@@ -266,6 +269,11 @@ export class PartitionCopy implements Passenger {
     signal.throwIfAborted();
     const { pending, targetEpoch, stop: chosen } = this.cursor;
     const moved = pending.length > 0 || targetEpoch < 0 || newEpoch || chosen?.resumeAt !== undefined;
+    if (this.#recordBytes > 0 && chosen?.resumeAt === undefined) {
+      const found = pendingBelow(this.cursor, firstUnconfirmed(cursor));
+      this.#tally.records += found;
+      this.#tally.bytes += Math.round(found * this.#recordBytes);
+    }
     Object.assign(this.cursor, cursor);
     [this.#leader, this.#syncedAtMs] = [leader, startedMs];
     if (moved) this.#keeper.save(this, 'now');

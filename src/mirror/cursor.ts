@@ -123,6 +123,12 @@ export function pendingOffset(cursor: Cursor, index: number): SourceOffset {
   return cursor.next;
 }
 
+export function pendingBelow(cursor: Cursor, end: SourceOffset): number {
+  let count = 0;
+  for (const { offset, length } of cursor.pending) count += Math.max(0, Math.min(length, end - offset));
+  return count;
+}
+
 /**
  * How many pending records, of any origin, have landed if this origin's sequences up to `endSequence` have.
  * They land in the order promised, so it is a prefix. Undefined if that is more than was promised.

@@ -2,15 +2,12 @@ import type { Channel } from '../kafka/channel.ts';
 import { type Cluster, REQUEST_TIMEOUT_MS } from '../kafka/cluster.ts';
 import type { Leader } from '../kafka/leaders.ts';
 import { type ProduceBatch, type ProducedPartition, type ProduceResponse, produceApi } from '../kafka/produce.ts';
+import { Silence } from './silence.ts';
 
 /** A broker serves a connection one request at a time. With a second, it works while we read its answers. */
 const LANES_PER_BROKER = 2;
 const TRAIN_BYTES = 4 * 2 ** 20;
 const LEAST_SHARE_BYTES = 64 * 1024;
-/** From this many requests on, a train asks for the last one's answer alone. Reading them all costs a tenth of the CPU. */
-const LEAST_SILENT_REQUESTS = 3;
-/** Without answers a refusal costs the connection, a quota's delay goes unannounced, and another writer costs a resync. */
-const WARY_MS = 60_000;
 
 /** One partition with something to send. */
 export interface Passenger {
@@ -30,8 +27,7 @@ interface Lane {
   name: string;
   waiting: Map<Passenger, Leader>;
   running: boolean;
-  /** Until then every request is answered. */
-  waryUntilMs: number;
+  silence: Silence;
 }
 
 interface Rider {
@@ -39,6 +35,11 @@ interface Rider {
   leader: Leader;
   batches: Buffer[];
   answers: ProducedPartition[];
+}
+
+interface Train {
+  riders: Rider[];
+  sizeBytes: number;
 }
 
 /** Writes a flow's batches to the target's leaders, one train at a time on each connection. */
@@ -54,14 +55,13 @@ export class Sender {
   queue(passenger: Passenger, leader: Leader): void {
     const number = leader.partition % LANES_PER_BROKER;
     const key = leader.broker * LANES_PER_BROKER + number;
-    const lane = this.#lanes.get(key) ?? {
+    const lane = this.#lanes.getOrInsertComputed(key, () => ({
       broker: leader.broker,
       name: `send-${number}`,
       waiting: new Map(),
       running: false,
-      waryUntilMs: 0,
-    };
-    this.#lanes.set(key, lane);
+      silence: new Silence(),
+    }));
     lane.waiting.set(passenger, leader);
     if (!lane.running) void this.#run(lane);
   }
@@ -79,7 +79,7 @@ export class Sender {
     lane.running = false;
   }
 
-  #board({ waiting }: Lane, channel: Channel): Map<string, Rider> {
+  #board({ waiting }: Lane, channel: Channel): Train {
     const riders = new Map<string, Rider>();
     const shareBytes = Math.max(LEAST_SHARE_BYTES, TRAIN_BYTES / waiting.size);
     let sizeBytes = 0;
@@ -94,14 +94,13 @@ export class Sender {
       for (const batch of batches) sizeBytes += batch.length;
     }
     this.sentBytes += sizeBytes;
-    return riders;
+    return { riders: [...riders.values()], sizeBytes };
   }
 
-  async #travel(lane: Lane, channel: Channel, byPartition: Map<string, Rider>): Promise<void> {
+  async #travel({ silence }: Lane, channel: Channel, { riders, sizeBytes }: Train): Promise<void> {
     const { clock } = this.#target.runtime;
-    const riders = [...byPartition.values()];
     const length = riders.reduce((most, rider) => Math.max(most, rider.batches.length), 0);
-    const isSilent = length >= LEAST_SILENT_REQUESTS && clock.nowMs() >= lane.waryUntilMs;
+    const isSilent = silence.departs(length, sizeBytes, clock.nowMs());
     const calls: Promise<ProduceResponse>[] = [];
     // Every partition's last batch is in the last request. Only that one waits for the replicas: it cannot land
     // unless all before it have, so its answer vouches for them too.
@@ -122,7 +121,7 @@ export class Sender {
       failure = { error };
     }
     const surprised = riders.filter(({ passenger, answers }) => !passenger.arrived(failure ?? answers));
-    if (surprised.length > 0 || channel.throttleMs() > 0) lane.waryUntilMs = clock.nowMs() + WARY_MS;
+    if (surprised.length > 0 || channel.throttleMs() > 0) silence.disturbed(clock.nowMs());
   }
 }
 
