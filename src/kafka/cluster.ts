@@ -134,6 +134,11 @@ export class Cluster {
     this.#topics.delete(name);
   }
 
+  /** Asks this broker, from now on, what any broker can answer. One that is cut off from its cluster answers too. */
+  relyOn(id: number): void {
+    this.#anyBroker = this.#brokers.get(id) ?? this.#anyBroker;
+  }
+
   close(): void {
     this.#closing.abort(this.#unsent('CLUSTER_CLOSED', `The connections to cluster ${this.name} are closed.`));
     for (const line of this.#lines.values()) line.channel?.close();

@@ -17,7 +17,7 @@ import { narrowRefusal, reactionTo } from './refusals.ts';
 import { truncatedAt } from './resync.ts';
 import type { Passenger } from './sender.ts';
 import { settle } from './settle.ts';
-import { isRetried, type Stop } from './stop.ts';
+import { isRetried, isWatched, type Stop } from './stop.ts';
 import { type Boarding, landingsOf, trainLength } from './train.ts';
 
 const RETRY_STOP_MS = 5000;
@@ -288,7 +288,7 @@ export class PartitionCopy implements Passenger {
     this.cursor.stop = stop;
     this.#keeper.save(this, 'now');
     this.#halt('stopped', (signal) => {
-      if (!isRetried(stop)) return;
+      if (!isRetried(stop) && !isWatched(stop)) return;
       sleep(this.#flow.clock, RETRY_STOP_MS, signal).then(
         () => this.#resync(),
         () => {},

@@ -4,7 +4,7 @@ import type { Link } from '../routes/link.ts';
 import { newProducerIdHigh } from '../routes/origin.ts';
 import { type Cursor, confirmedEnd, firstUnconfirmed, newCursor, startEpoch } from './cursor.ts';
 import { holdsOrigins, resync, type TargetLog, unaccounted } from './resync.ts';
-import { isRetried, type Stop } from './stop.ts';
+import { isRetried, isWatched, type Stop } from './stop.ts';
 
 /**
  * Brings a cursor in line with the target before anything is sent, and returns the stop if it cannot go on.
@@ -13,6 +13,7 @@ import { isRetried, type Stop } from './stop.ts';
 export async function settle(log: TargetLog, link: Link, cursor: Cursor, newEpoch: boolean): Promise<Stop | undefined> {
   const { stop } = cursor;
   if (stop?.resumeAt !== undefined) return resume(log, link, cursor, stop);
+  if (stop && isWatched(stop)) return (await resync(log, cursor)) ?? stop;
   if (stop && !isRetried(stop)) return stop;
   const isNew = cursor.targetEpoch < 0;
   if (isNew && (await holdsOrigins(log, link.forwards))) return unaccounted(cursor);

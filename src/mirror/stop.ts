@@ -104,6 +104,11 @@ export function isRetried(stop: Stop): boolean {
   return KINDS[stop.reason].retried;
 }
 
+/** It waits for an operator because of the source. The target is still checked, since it can lose records meanwhile. */
+export function isWatched({ reason }: Stop): boolean {
+  return reason === 'retention' || reason === 'source-truncated';
+}
+
 export function choicesFor(stop: Stop): Choice[] {
   return Object.keys(KINDS[stop.reason].choices) as Choice[];
 }

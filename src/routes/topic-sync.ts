@@ -1,5 +1,6 @@
 import { sameCluster } from '../config/flows.ts';
 import type { Cluster } from '../kafka/cluster.ts';
+import { leaderOf } from '../kafka/leaders.ts';
 import { sleep } from '../model/clock.ts';
 import { KferryError, keepKferryError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
@@ -7,6 +8,7 @@ import { syncAcls } from './acl-sync.ts';
 import { holdOn } from './changes.ts';
 import { type Described, FlowView } from './flow-view.ts';
 import type { Link } from './link.ts';
+import { REGISTRY_TOPIC } from './registry.ts';
 import { rulesOf, storeRules } from './residency.ts';
 import { type FlowEntry, liveRoutes, originAt, ownerOf } from './route.ts';
 import { Router, type RouterOptions, type Settled } from './router.ts';
@@ -94,6 +96,8 @@ export class TopicSync {
     const known = new Set(this.#found.blocked.map(({ topic }) => topic));
     const seemsReplaced = (verdict: Settled) => verdict.kind === 'blocked' && verdict.error.code === 'TOPIC_REPLACED';
     if ([...verdicts].some(([name, verdict]) => seemsReplaced(verdict) && !known.has(name))) {
+      // The registry names a topic that the metadata lacks. Of the two, the registry's leader has the later word.
+      target.relyOn((await target.retry(() => leaderOf(target, REGISTRY_TOPIC, 0), signal)).broker);
       await sleep(target.runtime.clock, METADATA_LAG_MS, signal);
       await view.look(signal);
       verdicts = await this.#router.settle(signal);
