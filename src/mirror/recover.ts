@@ -11,6 +11,7 @@ import { FlowState, type StoredLink } from './flow-state.ts';
 import { runsOf } from './offsets-topic.ts';
 import { type OpenFlow, selectorOf } from './open-flow.ts';
 import { amendShard } from './seize.ts';
+import { leastLost } from './runs.ts';
 import { type Choice, choicesFor, explainStop, type Stop, type Stoppage } from './stop.ts';
 import { cursorKey, shardOf, storeCursor } from './stored.ts';
 
@@ -143,13 +144,8 @@ async function resumeOffset(
   if (choice === 'accept-gap') return notBefore(firstUnconfirmed(cursor));
   const { cutAt } = stop;
   if (cutAt === undefined) return notBefore(stop.offset);
-  // Newest first, since a later run overrides those that an earlier truncation took.
-  let firstLost: number = stop.offset;
-  for (const run of (await runsOf(open.target, link, partition, cursor, signal)).reverse()) {
-    if (run.target + run.length > cutAt) firstLost = run.offset + Math.max(0, cutAt - run.target);
-    if (run.target <= cutAt) break;
-  }
-  return notBefore(firstLost);
+  const runs = await runsOf(open.target, link, partition, cursor, signal);
+  return notBefore(Math.min(stop.offset, leastLost(runs, cutAt)));
 }
 
 async function storeChoices(

@@ -7,6 +7,17 @@ export interface Run extends Span {
   target: TargetOffset;
 }
 
+/** The lowest source offset among those that a cut of the target took. After a source's truncation it is not the first. */
+export function leastLost(runs: readonly Run[], cutAt: number): number {
+  let least = Infinity;
+  // Newest first, since a later run overrides those that an earlier cut took.
+  for (const { offset, length, target } of runs.toReversed()) {
+    if (target + length > cutAt) least = Math.min(least, offset + Math.max(0, cutAt - target));
+    if (target <= cutAt) break;
+  }
+  return least;
+}
+
 const WIDTH = 4;
 
 /**

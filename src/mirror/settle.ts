@@ -18,6 +18,8 @@ export async function settle(log: TargetLog, link: Link, cursor: Cursor, newEpoc
   const isNew = cursor.targetEpoch < 0;
   if (isNew && (await holdsOrigins(log, link.forwards))) return unaccounted(cursor);
   const contradiction = await resync(log, cursor);
+  // A retry got past the stop, and its answer was lost.
+  if (stop && firstUnconfirmed(cursor) > stop.offset) cursor.stop = undefined;
   if (newEpoch && !contradiction) startEpoch(cursor, firstUnconfirmed(cursor));
   return contradiction;
 }
