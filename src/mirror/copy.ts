@@ -53,7 +53,7 @@ export class PartitionCopy implements Passenger {
   /** Until then a request with our sequences may still land, so only recent batches, which the broker can match, may go. */
   #quietAtMs: number;
   #syncedAtMs = 0;
-  /** The size of a record in the last batch sent. Until there is one, what a resync finds is an earlier owner's work. */
+  /** A record's mean size in the last train's first batch. Before any, what a resync finds is an earlier owner's work. */
   #recordBytes = 0;
   #failures = 0;
   #strangerAt: number | undefined;

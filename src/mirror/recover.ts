@@ -10,8 +10,8 @@ import { type Cursor, firstUnconfirmed } from './cursor.ts';
 import { FlowState, type StoredLink } from './flow-state.ts';
 import { runsOf } from './offsets-topic.ts';
 import { type OpenFlow, selectorOf } from './open-flow.ts';
-import { amendShard } from './seize.ts';
 import { leastLost } from './runs.ts';
+import { amendShard } from './seize.ts';
 import { type Choice, choicesFor, explainStop, type Stop, type Stoppage } from './stop.ts';
 import { cursorKey, shardOf, storeCursor } from './stored.ts';
 

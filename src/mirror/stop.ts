@@ -31,6 +31,8 @@ export type Choice = 'accept-gap' | 'skip' | 'afresh' | 'adopt';
 interface Kind {
   /** The cause can go away, so the partition is tried again by itself. */
   retried: boolean;
+  /** It waits for an operator because of the source. The target is still checked, since it can lose records meanwhile. */
+  watched?: boolean;
   what(stop: Stop): string;
   /** What to do short of giving anything up. */
   mend?: string;
@@ -74,11 +76,13 @@ const KINDS: Record<StopReason, Kind> = {
   },
   retention: {
     retried: false,
+    watched: true,
     what: (stop) => `the source deleted ${range(stop)} before they were copied`,
     choices: { 'accept-gap': 'go on without them' },
   },
   'source-truncated': {
     retried: false,
+    watched: true,
     what: (stop) => `the source's log was truncated, and no longer holds ${range(stop)} as they were copied`,
     choices: { 'accept-gap': 'leave those in the target and go on with what the source holds now' },
   },
@@ -104,9 +108,8 @@ export function isRetried(stop: Stop): boolean {
   return KINDS[stop.reason].retried;
 }
 
-/** It waits for an operator because of the source. The target is still checked, since it can lose records meanwhile. */
-export function isWatched({ reason }: Stop): boolean {
-  return reason === 'retention' || reason === 'source-truncated';
+export function isWatched(stop: Stop): boolean {
+  return KINDS[stop.reason].watched ?? false;
 }
 
 export function choicesFor(stop: Stop): Choice[] {

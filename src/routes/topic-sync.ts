@@ -1,6 +1,6 @@
 import { sameCluster } from '../config/flows.ts';
 import type { Cluster } from '../kafka/cluster.ts';
-import { leaderOf } from '../kafka/leaders.ts';
+import { withLeader } from '../kafka/leaders.ts';
 import { sleep } from '../model/clock.ts';
 import { KferryError, keepKferryError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
@@ -97,7 +97,8 @@ export class TopicSync {
     const seemsReplaced = (verdict: Settled) => verdict.kind === 'blocked' && verdict.error.code === 'TOPIC_REPLACED';
     if ([...verdicts].some(([name, verdict]) => seemsReplaced(verdict) && !known.has(name))) {
       // The registry names a topic that the metadata lacks. Of the two, the registry's leader has the later word.
-      target.relyOn((await target.retry(() => leaderOf(target, REGISTRY_TOPIC, 0), signal)).broker);
+      const registry = { topic: REGISTRY_TOPIC, partition: 0 };
+      target.relyOn(await withLeader(target, registry, ({ broker }) => Promise.resolve(broker), signal));
       await sleep(target.runtime.clock, METADATA_LAG_MS, signal);
       await view.look(signal);
       verdicts = await this.#router.settle(signal);
