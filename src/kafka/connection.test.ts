@@ -121,11 +121,11 @@ for (const transport of ['TCP', 'TLS']) {
       const calls = Array.from({ length: 24 }, () => failureOf(mock.channel.call(raw, large, 1000)));
       await until(() => mock.sockets[0]!.bytesRead > large.length);
       // The mock reads nothing now, so a polite close would wait behind the queued bytes, and the peer would stay.
-      const connected = () => (mock.sockets[0] as any)._handle.getpeername({}) === 0;
+      const connected = () => mock.sockets[0]._handle.getpeername({}) === 0;
       expect(connected()).toBe(true);
       mock.clock.advance(1000);
       await Promise.all(calls);
-      await eventually(() => !(mock.sockets[0] as any)._handle || !connected(), { everyMs: 2, timeoutMs: 10_000 });
+      await eventually(() => !mock.sockets[0]._handle || !connected(), { everyMs: 2, timeoutMs: 10_000 });
     });
 
     test('throttling is reported, and extends the deadlines of the requests behind', async () => {

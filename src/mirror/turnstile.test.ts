@@ -4,7 +4,7 @@ import { Turnstile } from './turnstile.ts';
 test('a crowd goes through in order, some at a time, and work that hangs or fails gives up its place', async () => {
   const timers = new Set<() => void>();
   const after = (_ms: number, callback: () => void) => (timers.add(callback), () => timers.delete(callback));
-  const turnstile = new Turnstile({ after } as any);
+  const turnstile = new Turnstile({ after });
   const started: PromiseWithResolvers<number>[] = [];
   const results = Array.from({ length: 1000 }, (_, index) =>
     turnstile.pass(() => (started[index] = Promise.withResolvers()).promise).catch(() => 'failed'),

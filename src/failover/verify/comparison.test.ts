@@ -20,7 +20,7 @@ const record = (key: string, value: string | null = key) => ({
 const records = (count: number) => Array.from({ length: count }, (_, index) => record(`k${index}`));
 
 /** Null is an offset with no record. A batch ends at a gap, at another origin, or after `size` records. */
-function batchesOf(log: any[], { size = 4, codec = 'none' as any, origin = undefined as number | undefined }) {
+function batchesOf(log: any[], { size = 4, codec = 'none', origin }) {
   const groups: { offset: number; records: any[]; origin?: number }[] = [];
   for (const [offset, each] of log.entries()) {
     if (!each) continue;
@@ -41,7 +41,7 @@ function batchesOf(log: any[], { size = 4, codec = 'none' as any, origin = undef
 /** `runs` are [source, target, length]. Each read brings one batch. */
 function compare(source: any[], target: any[], runs: number[][], { from = {}, to = {}, ...allowed }: any = {}) {
   const map = new OffsetMap();
-  for (const [offset, at, length] of runs) map.add({ offset, target: at, length, origin: OURS } as any);
+  for (const [offset, at, length] of runs) map.add({ offset, target: at, length, origin: OURS });
   map.frontier.floor = allowed.floor;
   const sides = [batchesOf(source, from), batchesOf(target, { origin: OURS, ...to })];
   const feeds = [source, target].map((log) => new Feed(0, log.length, allowed.logStart ?? 0));
@@ -77,7 +77,7 @@ test('one changed, missing, extra or reordered record is found at its offset, an
         time: [copy({ timestampMs: 999 }), changed],
         header: [copy({ headers: [{ key: Buffer.from('h'), value: null }] }), changed],
         null: [copy({ value: null }), changed],
-        missing: [source.with(at, null as any), { ...changed, kind: 'missing' }],
+        missing: [source.with(at, null), { ...changed, kind: 'missing' }],
         extra: [[...source, source[at]], { kind: 'extra', targetOffset: 16 }],
         swap: [source.with(at, source[at + 1]!).with(at + 1, source[at]!), changed],
       }[fault] as [any[], unknown];
@@ -122,7 +122,7 @@ test.for([
   ['a record that was set aside', [a1, b1], [a1], [[0, 0, 1]], { setAside: [[1, 2]] }, 1],
   ['records of other routes', [foreign, a1], [a1, foreign], [[1, 0, 1]], {}, 1],
   ['a record that has landed and is not confirmed', [a1], [a1, a2], [[0, 0, 1]], { floor: 1 }, 1],
-] as any[])('%s is no difference', ([, source, target, runs, allowed, equal]) => {
+])('%s is no difference', ([, source, target, runs, allowed, equal]) => {
   expect(compare(source, target, runs, allowed)).toBe(equal);
 });
 
@@ -148,6 +148,6 @@ test.for([
   ],
   ['a copy whose original the source never had', [null, a2], [a1, a2], [[0, 0, 2]], {}, extra(0)],
   ["a producer's record in a one-way target", [a1], [a1, local], [[0, 0, 1]], {}, extra(1)],
-] as any[])('%s is a difference', ([, source, target, runs, allowed, mismatch]) => {
+])('%s is a difference', ([, source, target, runs, allowed, mismatch]) => {
   expect(compare(source, target, runs, allowed)).toMatchObject(mismatch);
 });
